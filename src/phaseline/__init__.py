@@ -1,0 +1,1 @@
+"""Find phase transitions in Monte Carlo samples."""

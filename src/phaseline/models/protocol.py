@@ -1,0 +1,64 @@
+"""What a model gives the runner. The runner owns time and files; a model does no I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+from pydantic import BaseModel
+
+from phaseline.scan import Physics
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    State = Mapping[str, NDArray[Any]]
+
+
+class Chain(Protocol):
+    """A Markov chain between two sweeps.
+
+    Its path must not depend on how sweeps are split among calls, on measurements, or on
+    a `state()` and `restore()` in between. A chain that cannot go on raises `RunError`.
+    """
+
+    def advance(self, sweeps: int) -> None:
+        """Make `sweeps` sweeps. Until `freeze()`, the chain may tune itself as it goes."""
+
+    def sample(self, count: int, spacing: int) -> NDArray[Any]:
+        """Make `spacing` sweeps and measure, `count` times. Shape (count, observables)."""
+
+    def ready(self) -> bool:
+        """Whether the chain's own tuning has settled, so that `freeze()` would be sound."""
+
+    def freeze(self) -> Mapping[str, float]:
+        """End all tuning, and return the parameters of the action that were tuned."""
+
+    def state(self) -> State:
+        """The configuration, random stream and tuning, as arrays of numbers."""
+
+
+class Model(Protocol):
+    """A statistical system with a sampler. Importing one must not import its kernels."""
+
+    @property
+    def parameters(self) -> type[BaseModel]:
+        """One point of the grid. It refuses unknown keys and impossible values.
+
+        A field that is None is tuned. `point` below is an instance of this class.
+        """
+
+    @property
+    def sampler_version(self) -> int:
+        """Raised whenever the same state would lead to another path."""
+
+    def observables(self, point: Any) -> Sequence[str]:
+        """The names of the columns that `Chain.sample` returns."""
+
+    def physics(self, point: Any) -> Physics: ...
+
+    def start(self, point: Any, seed: np.random.SeedSequence, thermalisation: int | None) -> Chain:
+        """A new chain. `thermalisation` is the sweeps before `freeze()`, where a user gave it."""
+
+    def restore(self, point: Any, state: State) -> Chain: ...

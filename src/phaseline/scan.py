@@ -1,0 +1,71 @@
+"""Scan: all that the analysis sees of the samples, wherever they came from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Value = int | float | str
+
+
+@dataclass(frozen=True)
+class Physics:
+    """What a model knows about its samples. Plain data, so that it is stored beside them.
+
+    Expressions may name observables, such as `N41(2)`, and parameters, tuned or given.
+    """
+
+    couplings: Sequence[str] = ()
+    """The parameters along which a transition may be sought."""
+    size: str | None = None
+    """The parameter that gives the size of the system."""
+    dimension: float | None = None
+    """volume = size ** dimension."""
+    action: str | None = None
+    """S in the weight exp(-S)."""
+    order_parameters: Mapping[str, str] = field(default_factory=dict)
+    """Name to expression."""
+    features: Sequence[str] = ()
+    """The observables that detectors see by default."""
+    feature_sets: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    symmetry: Mapping[str, str] = field(default_factory=dict)
+    """One step of a cyclic symmetry: the expression that replaces each observable it changes."""
+    symmetry_order: int = 1
+    """The number of steps that give the identity."""
+    histories: Sequence[str] = ()
+    """The observables that relax most slowly: watched while thermalising, drawn in the report."""
+    profile: Sequence[str] = ()
+    """The observables that make up a volume profile, in cyclic order."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One Markov chain at one point of the grid."""
+
+    name: str
+    parameters: Mapping[str, Value]
+    """What was asked for."""
+    samples: pd.DataFrame
+    """A row for each sample, in chain order, and a column for each observable."""
+    tuned: Mapping[str, float] = field(default_factory=dict)
+    """Parameters of the action that the sampler chose, frozen before the first sample."""
+    replica: int = 0
+    start: str | None = None
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    """Plain facts for the report, such as `thermalisation` and `sweeps_per_sample`."""
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Runs of one model that share their observables."""
+
+    runs: Sequence[Run]
+    physics: Physics = field(default_factory=Physics)
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    """Plain facts for the report, such as `model`, `seed` and the text of the `study`."""
+    warnings: Sequence[str] = ()
+    """What the reader of a result must know of its source, such as a run that failed."""
