@@ -1,0 +1,66 @@
+"""The `[analysis]` table of a study, and the options of `analyze`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from phaseline.detectors import DETECTORS
+from phaseline.errors import PhaselineError
+from phaseline.scan import Physics
+
+_CHOICES_LISTED = 12
+
+
+class Options(BaseModel):
+    """How to analyse a scan. Whatever is left out comes from the scan's `Physics`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    coupling: str | None = None
+    """The parameter along which a transition is sought."""
+    features: list[str] | None = Field(default=None, min_length=1)
+    """The observables that detectors see."""
+    detectors: list[str] = Field(default=list(DETECTORS), min_length=1)
+    order_parameters: list[str] | dict[str, str] | None = None
+    """Expressions or names of the model's order parameters; or a table of name to expression."""
+
+    def named_order_parameters(self, physics: Physics) -> dict[str, str]:
+        """Name to expression."""
+        if self.order_parameters is None:
+            return dict(physics.order_parameters)
+        if isinstance(self.order_parameters, dict):
+            return dict(self.order_parameters)
+        return {text: physics.order_parameters.get(text, text) for text in self.order_parameters}
+
+    def check(
+        self, physics: Physics, observables: Iterable[str], parameter_names: Iterable[str]
+    ) -> None:
+        """Raise `PhaselineError` for the first name that such a scan would not have."""
+        from phaseline.action import parse  # NumPy is too slow to import for `--help`
+
+        columns, parameters = list(observables), list(parameter_names)
+        if self.coupling is not None:
+            if self.coupling == physics.size:
+                raise PhaselineError(f"{self.coupling!r} is the size, so it cannot be the coupling")
+            _require_known("coupling", self.coupling, parameters)
+        for detector in self.detectors:
+            _require_known("detector", detector, list(DETECTORS))
+        for feature in self.features or ():
+            if feature in parameters:
+                raise PhaselineError(f"{feature!r} is a parameter, so it cannot be a feature")
+            _require_known("feature", feature, columns)
+        for text in self.named_order_parameters(physics).values():
+            for name in parse(text).names:
+                _require_known(f"name in the order parameter {text!r}:", name, columns + parameters)
+
+
+def _require_known(kind: str, name: str, known: Sequence[str]) -> None:
+    if name in known:
+        return
+    close = get_close_matches(name, known, n=1)
+    listed = ", ".join(known[:_CHOICES_LISTED]) + (", ..." if len(known) > _CHOICES_LISTED else "")
+    hint = f"did you mean {close[0]!r}?" if close else f"choose from {listed}"
+    raise PhaselineError(f"unknown {kind} {name!r}; {hint}")

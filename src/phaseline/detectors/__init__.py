@@ -1,0 +1,21 @@
+"""The detectors by name. Their libraries are imported only when one is used."""
+
+from __future__ import annotations
+
+from pkgutil import resolve_name
+
+from phaseline.detectors.protocol import Detector
+
+DETECTORS = {
+    "decision-tree": "supervised:DECISION_TREE",
+    "gradient-boosted-trees": "supervised:GRADIENT_BOOSTED_TREES",
+    "logistic-regression": "supervised:LOGISTIC_REGRESSION",
+    "nearest-neighbors": "supervised:NEAREST_NEIGHBORS",
+    "neural-network": "supervised:NEURAL_NETWORK",
+    "random-forest": "supervised:RANDOM_FOREST",
+    "support-vector-machine": "supervised:SUPPORT_VECTOR_MACHINE",
+}
+
+
+def load_detector(name: str) -> Detector:
+    return resolve_name(f"{__name__}.{DETECTORS[name]}")

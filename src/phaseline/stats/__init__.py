@@ -1,0 +1,1 @@
+"""Statistics of Markov chains: arrays in, estimates out."""

@@ -1,0 +1,88 @@
+"""How long a chain remembers, and whether it has settled."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+INDEPENDENT = 0.5
+"""The integrated time of independent samples."""
+TRANSIENT_SIGMAS = 4.0
+
+
+def integrated_time(series: ArrayLike) -> float:
+    """tau = 1/2 + the sum of the autocorrelations, in samples: n / (2 tau) are independent.
+
+    Lags are added in ranges that double, until one sums to zero or less. A faint, slow tail
+    is lost in the noise of any one lag, but stands out in a range as long as itself.
+    """
+    values = np.asarray(series, dtype=np.float64)
+    if len(values) < 2 or np.ptp(values) == 0:
+        return INDEPENDENT
+    correlation = _autocorrelation(values)
+    total, window = correlation[1], 2
+    while 2 * window <= len(values) // 2 and (more := correlation[window : 2 * window].sum()) > 0:
+        total, window = total + more, 2 * window
+    # Subtracting the chain's own mean lowered every lag by about 2 tau / n.
+    unbiased = (INDEPENDENT + total) * (1 + (2 * window - 1) / len(values))
+    return max(INDEPENDENT, float(unbiased))
+
+
+def error_of_mean(series: ArrayLike) -> float:
+    """The standard error of the mean of a chain of two samples or more."""
+    values = np.asarray(series, dtype=np.float64)
+    return math.sqrt(2 * integrated_time(values) * values.var(ddof=1) / len(values))
+
+
+def separation(first: ArrayLike, second: ArrayLike) -> float:
+    """The distance between the means of two chains, in sigmas. Never negative."""
+    one, other = np.asarray(first, dtype=np.float64), np.asarray(second, dtype=np.float64)
+    if np.ptp(one) == 0 and np.ptp(other) == 0:
+        return 0.0 if one[0] == other[0] else math.inf
+    error = math.hypot(error_of_mean(one), error_of_mean(other))
+    return float(abs(one.mean() - other.mean()) / error)
+
+
+def drift(series: ArrayLike) -> float:
+    """The distance between the means of a chain's halves, in sigmas. Never negative.
+
+    A steady trend lengthens the halves' own autocorrelation, and so reads only about 3
+    however steep it is: also compare the chain's length with its `integrated_time`.
+    """
+    values = np.asarray(series, dtype=np.float64)
+    half = len(values) // 2
+    return separation(values[:half], values[half:]) if half >= 2 else 0.0
+
+
+def transient_length(series: ArrayLike) -> int:
+    """How many samples at the start are out of equilibrium: none, and at most half of them.
+
+    The candidate is the cut that minimises the naive error of the remaining mean. It is
+    doubled, because a transient goes on below the noise.
+    """
+    values = np.asarray(series, dtype=np.float64)
+    half = len(values) // 2
+    if half < 2 or np.ptp(values) == 0:
+        return 0
+    backward = values[::-1] - values[-1]
+    count = np.arange(1, len(values) + 1)
+    variance = np.cumsum(backward**2) / count - (np.cumsum(backward) / count) ** 2
+    cut = int(np.argmin((variance / count)[::-1][: half + 1]))
+    return min(2 * cut, half) if cut and _is_atypical(values[:cut], values[cut:]) else 0
+
+
+def _is_atypical(head: NDArray[np.float64], rest: NDArray[np.float64]) -> bool:
+    """Cutting an ordinary fluctuation would shrink the error bars, so ask for evidence."""
+    memory = 2 * integrated_time(rest)
+    spread = rest.std() * math.sqrt(min(1.0, memory / len(head)) + memory / len(rest))
+    return bool(abs(head.mean() - rest.mean()) > TRANSIENT_SIGMAS * spread)
+
+
+def _autocorrelation(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    centred = values - values.mean()
+    padded = 1 << (2 * len(values) - 1).bit_length()
+    power = np.abs(np.fft.rfft(centred / np.abs(centred).max(), padded)) ** 2
+    covariance = np.fft.irfft(power, padded)[: len(values)]
+    return covariance / covariance[0]
