@@ -1,0 +1,1 @@
+"""Four-dimensional Causal Dynamical Triangulations."""

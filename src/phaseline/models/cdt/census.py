@@ -1,0 +1,108 @@
+"""Whether a link or a triangle may exist, in one look-up and with no search.
+
+The census counts them by a hash: the sum of their vertices' random keys. A move is made only if
+the count for what it creates is zero before it, and the count for what it destroys is zero after
+it. A collision so forbids a legal move together with its inverse, which keeps detailed balance
+exact. Keys are drawn anew from time to time, so no move stays forbidden.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phaseline.models.cdt.mesh import NUMBER_BITS, ROW, Mesh, Words, is_free, row_of, turn
+from phaseline.models.jit import inlined, kernel
+
+ENTRIES_PER_VOLUME = 64
+"""There are about 6 links and triangles for each (4,1) simplex: a tenth of the entries."""
+
+
+def census_length(volume: int) -> int:
+    return 1 << (ENTRIES_PER_VOLUME * volume).bit_length() - 1
+
+
+@inlined
+def key_of(mesh: Mesh, vertex: Any) -> int:
+    return int(np.int64(mesh.keys[vertex & NUMBER_BITS]))
+
+
+@inlined
+def entry(mesh: Mesh, key_sum: int) -> int:
+    return key_sum & (len(mesh.census) - 1)
+
+
+@inlined
+def is_counted(size: int) -> bool:
+    """Whether the census knows simplices with this many vertices."""
+    return 2 <= size <= 3
+
+
+@inlined
+def count_star(
+    mesh: Mesh,
+    core: int,
+    core_size: int,
+    rim: Any,
+    rim_size: int,
+    poles: Any,
+    pole_count: int,
+    change: int,
+) -> None:
+    """Change the count of each link and triangle that holds the core, in core * rim * poles.
+
+    `core` is a sum of keys; `rim` and `poles` hold keys.
+    """
+    if is_counted(core_size):
+        mesh.census[entry(mesh, core)] += change
+    if core_size > 2:
+        return
+    for index in range(rim_size):
+        mesh.census[entry(mesh, core + rim[index])] += change
+    for pole in range(pole_count):
+        mesh.census[entry(mesh, core + poles[pole])] += change
+    if core_size == 1:
+        for index in range(rim_size):
+            for earlier in range(index):
+                mesh.census[entry(mesh, core + rim[index] + rim[earlier])] += change
+            for pole in range(pole_count):
+                mesh.census[entry(mesh, core + rim[index] + poles[pole])] += change
+
+
+def take_census(mesh: Mesh) -> None:
+    """Count afresh."""
+    quarters = np.zeros(len(mesh.census), np.uint16)
+    _count_in_quarters(mesh, quarters)
+    np.right_shift(quarters, 2, out=mesh.census, casting="unsafe")
+
+
+@kernel
+def _count_in_quarters(mesh: Mesh, quarters: NDArray[np.uint16]) -> None:
+    """A link is surrounded by a 2-sphere, so twice its triangles less its simplices make 4."""
+    cells = mesh.cells
+    for row in range(0, len(cells), ROW):
+        if is_free(cells, row):
+            continue
+        total = 0
+        for side in range(row, row + 5):
+            total += key_of(mesh, cells[side])
+        for first in range(row, row + 5):
+            for second in range(row, first):
+                link = key_of(mesh, cells[first]) + key_of(mesh, cells[second])
+                quarters[entry(mesh, link)] -= 1
+                if _is_first_around_triangle(cells, first, int(np.int64(cells[second]))):
+                    quarters[entry(mesh, total - link)] += 4
+                    for side in range(row, row + 5):
+                        if side != first and side != second:
+                            quarters[entry(mesh, total - link - key_of(mesh, cells[side]))] += 2
+
+
+@inlined
+def _is_first_around_triangle(cells: Words, side: int, other: int) -> bool:
+    row = row_of(side)
+    while True:
+        side, other = turn(cells, side, other)
+        if row_of(side) <= row:
+            return row_of(side) == row

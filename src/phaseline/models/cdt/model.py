@@ -1,0 +1,38 @@
+"""CDT as a `Model`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from phaseline.models.cdt.features import cdt_physics, feature_names
+from phaseline.models.cdt.parameters import CdtParameters
+from phaseline.scan import Physics
+
+if TYPE_CHECKING:
+    from numpy.random import SeedSequence
+
+    from phaseline.models.cdt.chain import CdtChain
+    from phaseline.models.protocol import State
+
+
+class Cdt:
+    parameters = CdtParameters
+    sampler_version = 1
+
+    def observables(self, point: CdtParameters) -> list[str]:
+        return feature_names(point.slices)
+
+    def physics(self, point: CdtParameters) -> Physics:
+        return cdt_physics(point.slices)
+
+    def start(
+        self, point: CdtParameters, seed: SeedSequence, thermalisation: int | None
+    ) -> CdtChain:
+        from phaseline.models.cdt.chain import CdtChain
+
+        return CdtChain.start(point, seed, thermalisation)
+
+    def restore(self, point: CdtParameters, state: State) -> CdtChain:
+        from phaseline.models.cdt.chain import CdtChain
+
+        return CdtChain.restore(point, state)

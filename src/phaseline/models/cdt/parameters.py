@@ -1,0 +1,60 @@
+"""One point of a CDT study."""
+
+from __future__ import annotations
+
+import math
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+STARTING_N41_PER_SLICE = {"torus": 324, "sphere": 10}
+MOST_SLICES = 1024
+LARGEST_VOLUME = 4_000_000
+"""With `MOST_SLICES`, what a vertex's 32 bits can tell apart."""
+LARGEST_COUPLING = 50
+
+
+class CdtParameters(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    topology: Literal["torus", "sphere"] = "torus"
+    slices: int = Field(default=4, ge=3, le=MOST_SLICES)
+    volume: int = Field(ge=100, le=LARGEST_VOLUME)
+    """The target N41."""
+    kappa0: float = Field(ge=-LARGEST_COUPLING, le=LARGEST_COUPLING)
+    delta: float = Field(ge=-LARGEST_COUPLING, le=LARGEST_COUPLING)
+    kappa4: float | None = Field(default=None, ge=-LARGEST_COUPLING, le=LARGEST_COUPLING)
+    epsilon: float | None = Field(default=None, gt=0, le=1)
+    mix: str | None = None
+    """Weights of the 2-4, 3-3, 2-8 and 4-6 moves with their inverses, such as "1:1:0.5:1"."""
+
+    @field_validator("mix")
+    @classmethod
+    def _check_mix(cls, mix: str | None) -> str | None:
+        if mix is not None:
+            parse_mix(mix)
+        return mix
+
+    @model_validator(mode="after")
+    def _check_volume(self) -> Self:
+        start = STARTING_N41_PER_SLICE[self.topology] * self.slices
+        # The sphere starts at its smallest size, which can never be a mean.
+        least = start + 2 * self.slices if self.topology == "sphere" else start
+        if self.volume < least:
+            raise ValueError(
+                f"volume = {self.volume} is too small: a {self.topology} with {self.slices} "
+                f"slices needs at least {least}"
+            )
+        return self
+
+
+def parse_mix(text: str) -> list[float]:
+    try:
+        weights = [float(part) for part in text.split(":")]
+    except ValueError:
+        weights = []
+    if len(weights) != 4 or not all(0 < weight < math.inf for weight in weights):
+        raise ValueError(
+            'expected four positive weights, such as "1:1:0.5:1", for the moves 2-4, 3-3, 2-8, 4-6'
+        )
+    return weights
