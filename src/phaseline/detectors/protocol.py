@@ -26,6 +26,7 @@ class Detector(Protocol):
     def train(self, low: NDArray[Any], high: NDArray[Any], seed: int) -> Scorer:
         """Learn from rows (rows, features) at the lowest and the highest coupling.
 
-        Rows are correlated, so a detector must not validate itself on a random part of them.
-        The same arguments give the same scorer.
+        Features are standardised. Samples come in random order, each followed by its symmetry
+        copies. Rows are correlated, so a detector must not validate itself on a random part of
+        them. The same arguments give the same scorer.
         """

@@ -1,0 +1,155 @@
+"""The paper's protocol for one detector: train on the ends, validate, score, locate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phaseline.analysis.observables import symmetry_copies
+from phaseline.analysis.points import Point, curves
+from phaseline.analysis.result import DetectorResult, Signal
+from phaseline.scan import Physics
+from phaseline.stats.location import Curve, crossing, crossing_value, peak
+from phaseline.stats.resampling import Indices, redraw_training, split_by_blocks
+
+if TYPE_CHECKING:
+    from phaseline.detectors.protocol import Detector, Scorer
+
+ACCURACY_GATE = 0.999
+RETRAININGS = 12
+TRAINING_ROWS = 1000
+"""From each end, counting symmetry copies."""
+_PROBE_ROWS = 400
+_CHUNK_ROWS = 4096
+
+Rows = NDArray[np.float32]
+"""(samples, copies, features): an index picks a sample together with its copies."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """What detectors see at one size."""
+
+    points: Sequence[Point]
+    rows: Sequence[Rows]
+    """For each point, its replicas end to end."""
+    replica_starts: Sequence[Indices]
+    """For each point, where its second and later replicas begin."""
+    trusted: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, points: Sequence[Point], features: Sequence[str], physics: Physics) -> Dataset:
+        """Standardise the features on the ends: the outermost of two or more trusted points."""
+        copies = partial(symmetry_copies, features=features, physics=physics)
+        trusted = np.array([point.is_trusted for point in points])
+        low, high = (points[end].measure(copies) for end in np.flatnonzero(trusted)[[0, -1]])
+        ends = np.concatenate([*low, *high]).reshape(-1, len(features))
+        centre = ends.mean(axis=0)
+        scale = np.where(np.ptp(ends, axis=0) > 0, ends.std(axis=0), np.inf)
+        rows, starts = [], []
+        for point in points:
+            replicas = point.measure(copies)
+            rows.append(((np.concatenate(replicas) - centre) / scale).astype(np.float32))
+            starts.append(np.cumsum([len(replica) for replica in replicas])[:-1])
+        return cls(points, rows, starts, trusted)
+
+    @property
+    def trusted_rows(self) -> list[Rows]:
+        return [self.rows[index] for index in np.flatnonzero(self.trusted)]
+
+    @property
+    def ends(self) -> tuple[Rows, Rows]:
+        return self.trusted_rows[0], self.trusted_rows[-1]
+
+
+def apply_detector(detector: Detector, data: Dataset, pool: Executor) -> DetectorResult:
+    """Steps 1 to 9. A detector that cannot learn or be validated comes back with its reason."""
+    try:
+        return _apply(detector, data, pool)
+    except (ArithmeticError, ValueError) as error:
+        return DetectorResult(failure=f"it could not be fitted: {error}")
+
+
+def _apply(detector: Detector, data: Dataset, pool: Executor) -> DetectorResult:
+    level = detector.transition_score
+    training, validation = zip(*(split_by_blocks(len(end)) for end in data.ends), strict=True)
+    scorer = _train(detector, data, training, np.random.default_rng(0))
+    held_out = [end[samples] for end, samples in zip(data.ends, validation, strict=True)]
+    low, high = _score(scorer, held_out, pool)
+    accuracy = float(np.mean(low > level) + np.mean(high < level)) / 2
+    if not accuracy > ACCURACY_GATE:
+        failure = f"validation accuracy {accuracy:.2%} is not above {ACCURACY_GATE:.1%}"
+        return DetectorResult(failure, accuracy)
+
+    scores = zip(_score(scorer, data.rows, pool), data.replica_starts, strict=True)
+    mean, susceptibility = curves(data.points, [np.split(*point) for point in scores])
+    trusted_mean = mean.select(data.trusted)
+    crossed = crossing(trusted_mean, level)
+    if crossed is None:
+        return DetectorResult(f"its mean score does not cross {level:g}", accuracy)
+    training_error = _training_error(detector, scorer, data, trusted_mean, pool)
+    top = peak(trusted_mean, susceptibility.select(data.trusted))
+    return DetectorResult(
+        accuracy=accuracy,
+        # The peak lies where samples pass the learned boundary, so it moves with the crossing.
+        signal=Signal(mean, susceptibility, top.widened(training_error) if top else None),
+        crossing=crossed.widened(training_error),
+        training_error=training_error,
+        in_median=detector.in_median,
+    )
+
+
+def _training_error(
+    detector: Detector, scorer: Scorer, data: Dataset, mean: Curve, pool: Executor
+) -> float:
+    """The scatter of the crossing over redrawn training blocks and seeds.
+
+    Each retraining scores only a probe of each point, to see how far it moves the full mean.
+    """
+    rng = np.random.default_rng(1)
+    probes = [_thin(rows, np.arange(len(rows)), _PROBE_ROWS, rng) for rows in data.trusted_rows]
+
+    def probe(trained: Scorer) -> NDArray[np.float64]:
+        return np.array([scores.mean() for scores in _score(trained, probes, pool)])
+
+    offset, means = mean.values - probe(scorer), [mean.values]
+    for _ in range(RETRAININGS):
+        training = [redraw_training(len(end), rng) for end in data.ends]
+        means.append(offset + probe(_train(detector, data, training, rng)))
+    level = detector.transition_score
+    return float(np.std([crossing_value(mean.couplings, each, level) for each in means], ddof=1))
+
+
+def _train(
+    detector: Detector, data: Dataset, training: Sequence[Indices], rng: np.random.Generator
+) -> Scorer:
+    # Equally many from each end, or the longer run would push the boundary away.
+    rows = min(TRAINING_ROWS, min(map(len, training)) * data.ends[0].shape[1])
+    low, high = (
+        _thin(end, samples, rows, rng).reshape(-1, end.shape[2])
+        for end, samples in zip(data.ends, training, strict=True)
+    )
+    return detector.train(low, high, int(rng.integers(2**31)))
+
+
+def _thin(rows: Rows, samples: Indices, limit: int, rng: np.random.Generator) -> Rows:
+    return rows[rng.permutation(samples)[: limit // rows.shape[1]]]
+
+
+def _score(scorer: Scorer, points: Sequence[Rows], pool: Executor) -> list[NDArray[Any]]:
+    """Scores of the shape (samples, copies) for each point. Chunks bound a scorer's memory."""
+    flat = [rows.reshape(-1, rows.shape[2]) for rows in points]
+    if sum(map(len, flat)) <= 4 * _CHUNK_ROWS:
+        flat = [np.concatenate(flat)]  # Each call to a scorer costs milliseconds.
+    chunks = [part for rows in flat for part in np.array_split(rows, len(rows) // _CHUNK_ROWS or 1)]
+    scores = np.concatenate(list(pool.map(scorer, chunks)), dtype=np.float64)
+    if not np.isfinite(scores).all():
+        raise ArithmeticError("some of its scores are not finite")
+    starts = np.cumsum([len(rows) for rows in points])[:-1]
+    return np.split(scores.reshape(-1, points[0].shape[1]), starts)

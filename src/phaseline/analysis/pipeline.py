@@ -1,0 +1,169 @@
+"""From a scan to its result: split it, and analyse each size."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from phaseline.action import Expression, parse
+from phaseline.analysis import axes
+from phaseline.analysis.observables import Array, column, evaluate, unfit_features
+from phaseline.analysis.options import Options
+from phaseline.analysis.paper import Dataset, apply_detector
+from phaseline.analysis.points import Point, curves, gather
+from phaseline.analysis.result import DetectorResult, Result, Signal, SizeResult
+from phaseline.detectors import load_detector
+from phaseline.errors import PhaselineError
+from phaseline.scan import Physics, Run, Scan, Value
+from phaseline.stats.health import Series
+from phaseline.stats.location import Curve, median, peak
+
+_MAX_THREADS = 8
+
+
+def analyze_scan(scan: Scan, options: Options) -> Result:
+    scan = _without_empty_runs(scan)
+    first = scan.runs[0]
+    options.check(scan.physics, first.samples.columns, [*first.parameters, *first.tuned])
+    coupling = axes.choose_coupling(scan, options.coupling)
+    splitting = axes.splitting_parameters(scan, coupling)
+    if not splitting:
+        return _analyze_part(scan, coupling, options)
+    parts = {
+        ", ".join(map(axes.label, splitting, values)): _analyze_part(
+            replace(scan, runs=runs, warnings=()), coupling, options
+        )
+        for values, runs in axes.group_by(scan.runs, splitting).items()
+    }
+    inherited = [f"{label}: {text}" for label, part in parts.items() for text in part.warnings]
+    return replace(
+        _outline(scan, coupling, options), parts=parts, warnings=[*scan.warnings, *inherited]
+    )
+
+
+def _without_empty_runs(scan: Scan) -> Scan:
+    runs = [run for run in scan.runs if len(run.samples) >= 2]
+    if not runs:
+        raise PhaselineError("there is nothing to analyse: no run has two samples or more")
+    empty = [run.name for run in scan.runs if len(run.samples) < 2]
+    notes = [f"Left out, with fewer than two samples: {'; '.join(empty)}."] if empty else []
+    return replace(scan, runs=runs, warnings=[*scan.warnings, *notes])
+
+
+def _outline(scan: Scan, coupling: str, options: Options) -> Result:
+    named = options.named_order_parameters(scan.physics)
+    return Result(scan, coupling, axes.fixed_parameters(scan.runs), named)
+
+
+def _analyze_part(scan: Scan, coupling: str, options: Options) -> Result:
+    physics, first = scan.physics, scan.runs[0]
+    numeric = first.samples.select_dtypes(["number", "bool"]).columns
+    wanted = list(dict.fromkeys(options.features or physics.features or numeric))
+    if not wanted:
+        raise PhaselineError(f"run {first.name} has no numeric observable")
+    unfit = unfit_features(scan.runs, wanted)
+    features = [name for name in wanted if name not in unfit]
+    warnings = [*scan.warnings]
+    warnings += [f"{name} is not used as a feature: it is {why}." for name, why in unfit.items()]
+
+    sizes = []
+    size_names = [physics.size] if physics.size else []
+    for values, runs in axes.group_by(scan.runs, size_names).items():
+        size = values[0] if values else None
+        sizes.append(_analyze_size(replace(scan, runs=runs), size, coupling, features, options))
+        place = "".join(f"{text}: " for text in map(axes.label, size_names, values))
+        warnings += [place + text for text in _warnings(sizes[-1], coupling)]
+    return replace(_outline(scan, coupling, options), sizes=sizes, warnings=warnings)
+
+
+def _analyze_size(
+    scan: Scan, size: Value | None, coupling: str, features: Sequence[str], options: Options
+) -> SizeResult:
+    physics = scan.physics
+    named = options.named_order_parameters(physics)
+    expressions = {name: parse(text) for name, text in named.items()}
+    # What a symmetry moves may wander slowly, or never, without harm: copies average it away.
+    invariant = [name for name in features if name not in physics.symmetry]
+    watched = [*physics.histories, *invariant] or features
+    points = gather(scan.runs, coupling, partial(_watch, watched, expressions))
+    trusted = [point.coupling for point in points if point.is_trusted]
+    detectors = _detect(points, features, physics, options.detectors)
+    voters = [found for found in detectors.values() if found.in_median]
+    return SizeResult(
+        size=size,
+        points=points,
+        features=features,
+        ends=(trusted[0], trusted[-1]) if len(trusted) > 1 else None,
+        detectors=detectors,
+        median_crossing=median([found.crossing for found in voters if found.crossing]),
+        median_peak=median([found.peak for found in voters if found.peak]),
+        order_parameters={name: _signal(points, each) for name, each in expressions.items()},
+        profile=_profile(points, physics.profile),
+    )
+
+
+def _watch(columns: Sequence[str], expressions: Mapping[str, Expression], run: Run) -> Series:
+    series = {name: column(run, name) for name in columns}
+    series |= {name: evaluate(run, expression) for name, expression in expressions.items()}
+    return series or {"nothing": np.zeros(len(run.samples))}
+
+
+def _detect(
+    points: Sequence[Point], features: Sequence[str], physics: Physics, names: Sequence[str]
+) -> dict[str, DetectorResult]:
+    if not features:
+        return dict.fromkeys(names, DetectorResult("no observable can serve as a feature"))
+    if sum(point.is_trusted for point in points) < 2:
+        return dict.fromkeys(names, DetectorResult("fewer than two points have a settled run"))
+    detectors = {name: load_detector(name) for name in names}
+    data = Dataset.of(points, features, physics)
+    # One thread inside each library call: the sums then do not depend on the number of cores.
+    threads = min(os.cpu_count() or 1, _MAX_THREADS)
+    with (
+        threadpool_limits(1),
+        ThreadPoolExecutor(threads, initializer=threadpool_limits, initargs=(1,)) as pool,
+    ):
+        return {name: apply_detector(each, data, pool) for name, each in detectors.items()}
+
+
+def _signal(points: Sequence[Point], expression: Expression) -> Signal:
+    quantity = partial(evaluate, expression=expression)
+    mean, susceptibility = curves(points, [point.measure(quantity) for point in points])
+    trusted = np.array([point.is_trusted for point in points])
+    return Signal(mean, susceptibility, peak(mean.select(trusted), susceptibility.select(trusted)))
+
+
+def _profile(points: Sequence[Point], slices: Sequence[str]) -> list[Curve]:
+    if not slices:
+        return []
+    measured = [point.measure(partial(_centred_profile, slices)) for point in points]
+    return [
+        curves(points, [[chain[:, index] for chain in point] for point in measured])[0]
+        for index in range(len(slices))
+    ]
+
+
+def _centred_profile(slices: Sequence[str], run: Run) -> Array:
+    volumes = np.column_stack([column(run, name) for name in slices])
+    shifted = volumes.argmax(axis=1)[:, None] + np.arange(len(slices)) - len(slices) // 2
+    return np.take_along_axis(volumes, shifted % len(slices), axis=1)
+
+
+def _warnings(size: SizeResult, coupling: str) -> list[str]:
+    warnings = [
+        f"{'a replica' if point.is_trusted else 'the point'} at "
+        f"{axes.label(coupling, point.coupling)} enters no estimate ({chain.health.problem})."
+        for point in size.points
+        for chain in point.chains
+        if chain.health.problem
+    ]
+    if size.ends and size.ends != (size.points[0].coupling, size.points[-1].coupling):
+        low, high = (axes.label(coupling, end) for end in size.ends)
+        warnings.append(f"the detectors were trained at {low} and {high}, inside the scan's ends.")
+    return list(dict.fromkeys(warnings))

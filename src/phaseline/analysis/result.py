@@ -1,0 +1,77 @@
+"""Result: all that a report shows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phaseline.analysis.points import Point
+from phaseline.scan import Scan, Value
+from phaseline.stats.location import Curve, Location
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A score or an order parameter along the scan. Its curves have a value for each point."""
+
+    mean: Curve
+    susceptibility: Curve
+    peak: Location | None
+
+
+@dataclass(frozen=True)
+class DetectorResult:
+    failure: str | None = None
+    accuracy: float | None = None
+    """On the validation blocks of the two ends."""
+    signal: Signal | None = None
+    crossing: Location | None = None
+    training_error: float | None = None
+    """The part of the crossing's error that comes from training."""
+    in_median: bool = False
+
+    @property
+    def peak(self) -> Location | None:
+        return self.signal.peak if self.signal else None
+
+
+@dataclass(frozen=True)
+class SizeResult:
+    """The paper's estimates at one size."""
+
+    size: Value | None
+    points: Sequence[Point]
+    features: Sequence[str]
+    ends: tuple[float, float] | None
+    """The couplings at which the detectors were trained."""
+    detectors: Mapping[str, DetectorResult]
+    median_crossing: Location | None
+    median_peak: Location | None
+    order_parameters: Mapping[str, Signal]
+    profile: Sequence[Curve]
+    """The mean volume of each slice, with the largest at index `len(profile) // 2`."""
+
+    @property
+    def trusted(self) -> NDArray[np.bool_]:
+        return np.array([point.is_trusted for point in self.points], dtype=np.bool_)
+
+
+@dataclass(frozen=True)
+class Result:
+    """A scan that another parameter splits has `parts`, and no `sizes` of its own."""
+
+    scan: Scan
+    coupling: str
+    parameters: Mapping[str, Value]
+    """Those that all its runs share."""
+    order_parameters: Mapping[str, str]
+    """Name to expression."""
+    sizes: Sequence[SizeResult] = ()
+    parts: Mapping[str, Result] = field(default_factory=dict)
+    """By a label such as `q = 3`."""
+    warnings: Sequence[str] = ()
+    verdict: str = "inconclusive"
+    """The paper's estimates alone cannot tell a transition from a smooth change."""

@@ -1,0 +1,173 @@
+"""Figures of the paper's estimates: its Figs. 2, 3 and 5, and a comparison of sizes and parts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import cycle
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from phaseline.analysis.result import Result, Signal, SizeResult
+from phaseline.report.plot import COLOURS, DARKS, MARKERS, RED, Plot, draw_curve, draw_location
+from phaseline.report.wording import labelled_sizes, location_text, size_label
+from phaseline.stats.location import Curve, Location
+
+FEATURED = "logistic-regression"
+"""The detector of the paper's Figs. 2 and 3."""
+
+
+def estimate_plots(result: Result, size: SizeResult) -> Iterator[Plot]:
+    passed = {name: found.signal for name, found in size.detectors.items() if found.signal}
+    featured = sorted(
+        passed, key=lambda name: (name != FEATURED, not size.detectors[name].in_median)
+    )
+    shown = {name: passed[name] for name in featured[:1]}
+    if shown or size.order_parameters:
+        yield _means(result, size, shown)
+        yield _susceptibilities(result, size, shown)
+    if passed:
+        yield _all_detectors(result, size, passed)
+
+
+def comparison_plot(result: Result) -> Plot:
+    sizes = labelled_sizes(result)
+    plot = Plot(
+        "comparison",
+        "The estimates side by side",
+        "The medians over detectors, and the peaks of the order parameters' susceptibilities, "
+        "with their 1 sigma intervals.",
+        Figure(figsize=(8.6, 1.4 + 0.55 * len(sizes))),
+        ("scan", "estimate", "value", "low", "high"),
+    )
+    series = {
+        "median crossing": [size.median_crossing for _, size in sizes],
+        "median peak": [size.median_peak for _, size in sizes],
+    }
+    for name in result.order_parameters:
+        series[f"peak of {name}"] = [size.order_parameters[name].peak for _, size in sizes]
+    axes = plot.figure.subplots()
+    styles = zip(cycle([RED, COLOURS[0], *DARKS]), cycle("o" + MARKERS), strict=False)
+    for index, (name, locations) in enumerate(series.items()):
+        colour, marker = next(styles)
+        found = {row: location for row, location in enumerate(locations) if location}
+        numbers = [(location.value, *location.intervals[0]) for location in found.values()]
+        values, lows, highs = np.reshape(numbers, (-1, 3)).T
+        heights = np.array(list(found)) + 0.6 * ((index + 0.5) / len(series) - 0.5)
+        axes.hlines(heights, lows, highs, color=colour)
+        axes.plot(values, heights, marker, color=colour, label=name)
+        plot.rows += [
+            (sizes[row][0], name, *each) for row, each in zip(found, numbers, strict=True)
+        ]
+    axes.set_yticks(range(len(sizes)), [label for label, _ in sizes])
+    axes.set(xlabel=result.coupling, ylim=(len(sizes) - 0.5, -0.5))
+    plot.figure.legend(loc="outside right upper")
+    return plot
+
+
+class _ScanPlot:
+    """Curves and vertical lines against the coupling. What is drawn is also tabulated."""
+
+    def __init__(self, result: Result, size: SizeResult, quantity: str) -> None:
+        self.size = size
+        self.figure = Figure(figsize=(8.6, 4.0))
+        self.axes = self.figure.subplots()
+        self.axes.set(xlabel=result.coupling, ylabel=quantity, ylim=(-0.06, 1.12))
+        self.axes.set_title(size_label(result, size), loc="left", fontsize=10)
+        self.rows: list[tuple[object, ...]] = []
+
+    def curve(self, curve: Curve, drawn: Curve, label: str, colour: str, marker: str) -> None:
+        trusted = self.size.trusted
+        draw_curve(self.axes, drawn, trusted, label, colour, marker)
+        columns = curve.couplings, curve.values, curve.errors, drawn.values, drawn.errors, trusted
+        self.rows += [(label, *row, None, None) for row in zip(*columns, strict=True)]
+
+    def line(self, location: Location | None, label: str, colour: str, dashes: str = "--") -> None:
+        if location:
+            text = f"{label}: {location_text(location)}"
+            draw_location(
+                self.axes, location, text.replace(": between", ":\nbetween"), colour, dashes
+            )
+            self.rows.append((label, location.value, *[None] * 5, *location.intervals[0]))
+
+    def order_parameters(self) -> Iterator[tuple[str, Signal, str, str]]:
+        """Mark each one's peak, and give it with its colour and marker."""
+        styles = zip(cycle(DARKS), cycle(MARKERS), cycle([":", "-."]), strict=False)
+        for name, signal in self.size.order_parameters.items():
+            colour, marker, dashes = next(styles)
+            self.line(signal.peak, f"peak of {name}", colour, dashes)
+            yield name, signal, colour, marker
+
+    def finish(self, name: str, title: str, caption: str) -> Plot:
+        handles, labels = self.axes.get_legend_handles_labels()
+        lines = len(handles) - sum(
+            not each.get_label().startswith("_") for each in self.axes.containers
+        )
+        self.figure.legend(
+            handles[lines:] + handles[:lines],
+            labels[lines:] + labels[:lines],
+            loc="outside right center",
+        )
+        if not self.size.trusted.all():
+            caption += " Hollow points have not settled, and enter no estimate."
+        columns = "series coupling value error drawn_value drawn_error trusted low high"
+        return Plot(name, title, caption, self.figure, tuple(columns.split()), self.rows)
+
+
+def _means(result: Result, size: SizeResult, shown: dict[str, Signal]) -> Plot:
+    plot = _ScanPlot(result, size, "mean probability, rescaled mean")
+    plot.axes.axhline(0.5, color="0.75", linewidth=0.6, zorder=0)
+    for name, signal in shown.items():
+        plot.curve(signal.mean, signal.mean, name, RED, "o")
+        plot.line(size.detectors[name].crossing, "crossing", RED)
+    for name, signal, colour, marker in plot.order_parameters():
+        drawn = _rescaled(signal.mean, signal.mean.values.min())
+        plot.curve(signal.mean, drawn, f"mean of {name}", colour, marker)
+    return plot.finish(
+        "probability",
+        "Mean probability and order parameters",
+        "The mean probability of the low end's phase, and the order parameters shifted and "
+        "rescaled to [0, 1]. Vertical lines mark the crossing of 0.5 and the peaks of the order "
+        "parameters' susceptibilities, inside their 1 sigma bands. After the paper's Fig. 2.",
+    )
+
+
+def _susceptibilities(result: Result, size: SizeResult, shown: dict[str, Signal]) -> Plot:
+    plot = _ScanPlot(result, size, "susceptibility / its maximum")
+    for name, signal in shown.items():
+        plot.curve(signal.susceptibility, _rescaled(signal.susceptibility, 0), name, RED, "o")
+        plot.line(signal.peak, "peak", RED)
+    for name, signal, colour, marker in plot.order_parameters():
+        drawn = _rescaled(signal.susceptibility, 0)
+        plot.curve(signal.susceptibility, drawn, f"variance of {name}", colour, marker)
+    plot.axes.autoscale(axis="y")
+    plot.axes.set_ylim(-0.06, min(plot.axes.get_ylim()[1], 1.6))
+    return plot.finish(
+        "susceptibility",
+        "Susceptibilities",
+        "The variances of the probability and of the order parameters, each divided by its "
+        "maximum. Vertical lines mark the peaks, inside their 1 sigma bands. "
+        "After the paper's Fig. 3.",
+    )
+
+
+def _all_detectors(result: Result, size: SizeResult, passed: dict[str, Signal]) -> Plot:
+    plot = _ScanPlot(result, size, "mean probability")
+    plot.axes.axhline(0.5, color="0.75", linewidth=0.6, zorder=0)
+    for name, colour, marker in zip(size.detectors, cycle(COLOURS), cycle(MARKERS), strict=False):
+        if name in passed:
+            plot.curve(passed[name].mean, passed[name].mean, name, colour, marker)
+    plot.line(size.median_crossing, "median", RED)
+    list(plot.order_parameters())
+    return plot.finish(
+        "detectors",
+        "All detectors",
+        "The mean probability from each detector that passed validation. The red line is the "
+        "median crossing, without the decision tree, and its band is the envelope of the "
+        "detectors' 1 sigma intervals. After the paper's Fig. 5.",
+    )
+
+
+def _rescaled(curve: Curve, floor: float) -> Curve:
+    span = curve.values.max() - floor or 1.0
+    return Curve(curve.couplings, (curve.values - floor) / span, curve.errors / span)

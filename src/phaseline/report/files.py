@@ -1,0 +1,96 @@
+"""Write a result's folder: figures with their numbers, result.json and the page."""
+
+from __future__ import annotations
+
+import csv
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import style
+
+from phaseline.analysis.result import Result
+from phaseline.errors import PhaselineError
+from phaseline.report.chains import chain_plots
+from phaseline.report.estimates import comparison_plot, estimate_plots
+from phaseline.report.page import Picture, render
+from phaseline.report.plot import STYLE, Plot
+from phaseline.report.summary import summarise
+from phaseline.report.wording import labelled_sizes, size_label
+
+_NAME_LENGTH = 80
+
+
+def write_files(result: Result, folder: Path) -> Path:
+    try:
+        with style.context(["default", STYLE]):
+            return _write(result, folder)
+    except OSError as error:
+        raise PhaselineError(f"cannot write the report into {folder}: {error}") from error
+
+
+def _write(result: Result, folder: Path) -> Path:
+    figures = folder / "figures"
+    figures.mkdir(parents=True, exist_ok=True)
+    folders = dict(zip(result.parts, _file_names(result.parts), strict=True))
+    summary = json.dumps(_plain(summarise(result, folders)), indent=2, allow_nan=False)
+    (folder / "result.json").write_text(summary + "\n", encoding="utf-8")
+    for label, part in result.parts.items():
+        _write(part, folder / folders[label])
+
+    pictures = []
+    suffixes = _file_names(size_label(result, size) for size in result.sizes)
+    for size, suffix in zip(result.sizes, suffixes, strict=True):
+        plots = [*estimate_plots(result, size), *chain_plots(result, size)]
+        pictures.append([_save(plot, figures, suffix) for plot in plots])
+    is_compared = len(labelled_sizes(result)) > 1
+    comparison = _save(comparison_plot(result), figures, "") if is_compared else None
+    page = folder / "report.html"
+    page.write_text(render(result, pictures, comparison, folders), encoding="utf-8")
+    return page
+
+
+def _save(plot: Plot, figures: Path, suffix: str) -> Picture:
+    stem = f"{plot.name}_{suffix}" if suffix else plot.name
+    # Lay out once: otherwise each format would draw the figure twice.
+    plot.figure.draw_without_rendering()
+    plot.figure.set_layout_engine(None)
+    plot.figure.savefig(figures / f"{stem}.png")
+    plot.figure.savefig(figures / f"{stem}.pdf", metadata={"CreationDate": None})
+    with (figures / f"{stem}.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(map(_cell, row) for row in [plot.columns, *plot.rows])
+    return Picture(plot.title, plot.caption, stem, (figures / f"{stem}.png").read_bytes())
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def _file_names(labels: Iterable[str]) -> list[str]:
+    """`q = 3` gives `q=3`. The names are safe, and distinct even where case is ignored."""
+    names: list[str] = []
+    for label in labels:
+        name = re.sub(r"[^A-Za-z0-9=.,+-]", "_", label.replace(" ", ""))[:_NAME_LENGTH]
+        while name.lower() in map(str.lower, names):
+            name += "_"
+        names.append(name)
+    return names
+
+
+def _plain(value: Any) -> Any:
+    """Strict JSON from whatever a user's parameters and provenance hold."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else str(value)

@@ -1,0 +1,79 @@
+"""The HTML page. It holds its images, and asks the network for nothing."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from phaseline.analysis.axes import label
+from phaseline.analysis.paper import ACCURACY_GATE
+from phaseline.analysis.result import Result, SizeResult
+from phaseline.report.wording import CAVEAT, labelled_sizes, location_text, size_label
+from phaseline.stats.location import Location
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    caption: str
+    stem: str
+    """Of its files in figures/."""
+    png: bytes
+
+    @property
+    def source(self) -> str:
+        return "data:image/png;base64," + base64.b64encode(self.png).decode("ascii")
+
+
+def render(
+    result: Result,
+    pictures: Sequence[Sequence[Picture]],
+    comparison: Picture | None,
+    folders: Mapping[str, str],
+) -> str:
+    """`pictures` has a list for each size, and `folders` the subfolder of each part."""
+    environment = Environment(
+        loader=PackageLoader("phaseline.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"location": location_text, "intervals": _intervals, "fact": _fact}
+    return environment.get_template("report.html").render(
+        result=result,
+        caveat=CAVEAT,
+        gate=f"{ACCURACY_GATE:.1%}",
+        parameters=[label(*each) for each in result.parameters.items()],
+        overview=labelled_sizes(result),
+        comparison=comparison,
+        folders=folders,
+        sections=[
+            (size_label(result, size), size, shown, _run_facts(size))
+            for size, shown in zip(result.sizes, pictures, strict=True)
+        ],
+    )
+
+
+def _intervals(location: Location) -> list[str]:
+    """Each interval, to the precision of the estimate."""
+    decimals = len(str(location.estimate).partition("(")[0].partition(".")[2])
+    return [f"{low:.{decimals}f} to {high:.{decimals}f}" for low, high in location.intervals]
+
+
+def _fact(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name} {each}" for name, each in value.items())
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def _run_facts(size: SizeResult) -> list[str]:
+    """The names of the tuned parameters and the provenance of its runs."""
+    runs = [chain.run for point in size.points for chain in point.chains]
+    return list(dict.fromkeys(name for run in runs for name in [*run.tuned, *run.provenance]))

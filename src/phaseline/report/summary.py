@@ -1,0 +1,88 @@
+"""A result as the plain data of result.json."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from phaseline.analysis.points import Point
+from phaseline.analysis.result import DetectorResult, Result, SizeResult
+from phaseline.report.wording import CAVEAT
+from phaseline.stats.location import SIGMAS, Location
+
+FORMAT = 1
+
+
+def summarise(result: Result, folders: Mapping[str, str]) -> dict[str, Any]:
+    """`folders` names the subfolder of each part."""
+    return {
+        "format": FORMAT,
+        "coupling": result.coupling,
+        "verdict": result.verdict,
+        "transitions": [],
+        "note": CAVEAT,
+        "parameters": dict(result.parameters),
+        "sizes": [_size(result, size) for size in result.sizes],
+        "parts": [
+            {"folder": folders[label], "parameters": dict(part.parameters), "verdict": part.verdict}
+            for label, part in result.parts.items()
+        ],
+        "warnings": list(result.warnings),
+        "provenance": dict(result.scan.provenance),
+    }
+
+
+def _size(result: Result, size: SizeResult) -> dict[str, Any]:
+    return {
+        "size": size.size,
+        "ends": size.ends,
+        "features": list(size.features),
+        "reweighting": {"status": "unavailable", "reason": "this version does not reweight"},
+        "detectors": {name: _detector(found) for name, found in size.detectors.items()},
+        "median": {
+            "detectors": [name for name, found in size.detectors.items() if found.in_median],
+            "crossing": _location(size.median_crossing),
+            "peak": _location(size.median_peak),
+        },
+        "order_parameters": {
+            name: {"expression": result.order_parameters[name], "peak": _location(signal.peak)}
+            for name, signal in size.order_parameters.items()
+        },
+        "runs": [run for point in size.points for run in _runs(point)],
+    }
+
+
+def _detector(found: DetectorResult) -> dict[str, Any]:
+    return {
+        "status": "failed" if found.failure else "ok",
+        "reason": found.failure,
+        "accuracy": found.accuracy,
+        "crossing": _location(found.crossing),
+        "peak": _location(found.peak),
+        "training_error": found.training_error,
+    }
+
+
+def _location(location: Location | None) -> dict[str, Any] | None:
+    if location is None:
+        return None
+    return {
+        "value": location.value,
+        "error": location.estimate.error,
+        "intervals": dict(zip(map(str, SIGMAS), location.intervals, strict=True)),
+        "interval": location.jump,
+    }
+
+
+def _runs(point: Point) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": chain.run.name,
+            "coupling": point.coupling,
+            "samples": len(chain.run.samples),
+            "cut": chain.health.cut,
+            "tau": chain.health.tau,
+            "problem": chain.health.problem,
+        }
+        for chain in point.chains
+    ]

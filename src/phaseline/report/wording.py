@@ -1,0 +1,39 @@
+"""Names and sentences that the page, the figures and the terminal share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from phaseline.analysis.axes import label
+
+if TYPE_CHECKING:
+    from phaseline.analysis.result import Result, SizeResult
+    from phaseline.stats.location import Location
+
+CAVEAT = (
+    "These are the paper's estimates. Such a crossing depends on where the scan ends, "
+    "and is no proof of a transition."
+)
+
+
+def location_text(location: Location | None) -> str:
+    if location is None:
+        return "none"
+    if location.jump:
+        return "between {:.8g} and {:.8g}".format(*location.jump)
+    return str(location.estimate)
+
+
+def size_label(result: Result, size: SizeResult) -> str:
+    """`volume = 8000`; or nothing, where the data have no size."""
+    name = result.scan.physics.size
+    return "" if name is None or size.size is None else label(name, size.size)
+
+
+def labelled_sizes(result: Result) -> list[tuple[str, SizeResult]]:
+    """Each size of a result or of its parts, with a label such as `q = 3, L = 16`."""
+    return [
+        (", ".join(filter(None, [prefix, size_label(part, size)])), size)
+        for prefix, part in (result.parts or {"": result}).items()
+        for size in part.sizes
+    ]

@@ -1,0 +1,86 @@
+"""Whether chains can be trusted: cut their thermalisation, and name what is still wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phaseline.stats.autocorrelation import (
+    INDEPENDENT,
+    drift,
+    integrated_time,
+    separation,
+    transient_length,
+)
+
+Series = Mapping[str, NDArray[np.float64]]
+"""Name to values, all from one chain."""
+
+MIN_SAMPLES = 24
+MIN_TIMES = 25
+"""A chain shorter than this many autocorrelation times cannot measure its own error."""
+DRIFT_SIGMAS = 4.5
+DISAGREEMENT_SIGMAS = 5.0
+_STUCK_SHARE = 0.25
+_STUCK_MISSED_CHANGES = 30
+
+
+@dataclass(frozen=True)
+class Health:
+    cut: int
+    """Samples dropped from the start."""
+    tau: float
+    """The longest integrated autocorrelation time of what remains, in samples."""
+    problem: str | None
+
+
+def examine(series: Series) -> Health:
+    """Judge a chain by its worst series. A constant series is no problem."""
+    cut = max(transient_length(values) for values in series.values())
+    kept = {name: values[cut:] for name, values in series.items()}
+    times = {name: integrated_time(values) for name, values in kept.items()}
+    slowest = max(times, key=times.__getitem__)
+    return Health(cut, times[slowest], _problem(kept, slowest, times[slowest]))
+
+
+def disagreement(replicas: Sequence[Series]) -> str | None:
+    """Replicas that each look settled may still be stuck in different states."""
+    for one, other in combinations(replicas, 2):
+        for name in one:
+            if separation(one[name], other[name]) > DISAGREEMENT_SIGMAS:
+                return f"stuck: its replicas disagree on {name}"
+    return None
+
+
+def is_short(samples: int, tau: float) -> bool:
+    return tau > INDEPENDENT and samples < MIN_TIMES * tau
+
+
+def _problem(series: Series, slowest: str, tau: float) -> str | None:
+    samples = len(series[slowest])
+    if samples < MIN_SAMPLES:
+        return f"too short: {samples} samples, and {MIN_SAMPLES} are needed"
+    if stretch := _frozen_stretch(series):
+        return f"stuck: nothing changes for {stretch} samples"
+    for name, values in series.items():
+        if drift(values) > DRIFT_SIGMAS:
+            return f"drifting: {name} differs between the halves of the chain"
+    if is_short(samples, tau):
+        return (
+            f"drifting or too short: {samples / tau:.0f} autocorrelation times of {slowest}, "
+            f"and {MIN_TIMES} are needed"
+        )
+    return None
+
+
+def _frozen_stretch(series: Series) -> int:
+    """The longest standstill, if the pace of the rest of the chain cannot explain it; or 0."""
+    changes = np.any([np.diff(values) != 0 for values in series.values()], axis=0)
+    longest = int(np.diff(np.flatnonzero(np.r_[True, changes, True])).max())
+    missed = longest * changes.sum() / (len(changes) + 2 - longest)
+    is_stuck = longest > _STUCK_SHARE * len(changes) and missed > _STUCK_MISSED_CHANGES
+    return longest if is_stuck else 0

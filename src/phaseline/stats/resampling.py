@@ -1,0 +1,97 @@
+"""Errors from blocks of a chain: the jackknife, and the blocks that train and validate."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phaseline.stats.autocorrelation import integrated_time
+from phaseline.stats.estimate import Estimate
+from phaseline.stats.health import is_short
+
+MIN_BLOCKS = 16
+SPLIT_BLOCKS = 12
+_TRAINING_STRIDE = 3
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Moments:
+    mean: Estimate
+    variance: Estimate
+    """The susceptibility, as the paper defines it: no factor of the volume."""
+
+
+def moments(replicas: Sequence[NDArray[Any]]) -> Moments:
+    """The pooled mean and variance of chains, of two samples or more in all.
+
+    A chain has the shape (samples,) or (samples, copies). A sample's symmetry copies all count
+    in the variance, but are one measurement in the errors.
+    """
+    values = np.concatenate(replicas, dtype=np.float64)
+    values = values.reshape(len(values), -1)
+    if np.ptp(values) == 0:
+        return Moments(Estimate(float(values[0, 0]), 0.0), Estimate(0.0, 0.0))
+    centre = float(values.mean())
+    first, second = (values - centre).mean(axis=1), ((values - centre) ** 2).mean(axis=1)
+    blockings = _blockings([len(replica) for replica in replicas])
+    mean_error, variance_error = np.max(
+        [_jackknife(first, second, starts) for starts in blockings], axis=0
+    ).tolist()
+    return Moments(
+        Estimate(centre, max(mean_error, _error_floor(first))),
+        Estimate(float(second.mean()), max(variance_error, _error_floor(second))),
+    )
+
+
+def split_by_blocks(samples: int) -> tuple[Indices, Indices]:
+    """Every third block of a chain, for training; and the others, for validation."""
+    blocks = _blocks(samples)
+    training = np.concatenate(blocks[1::_TRAINING_STRIDE])
+    return training, np.delete(np.arange(samples), training)
+
+
+def redraw_training(samples: int, rng: np.random.Generator) -> Indices:
+    """A training set as another chain might have given it: blocks drawn with replacement."""
+    blocks = _blocks(samples)
+    drawn = rng.integers(SPLIT_BLOCKS, size=SPLIT_BLOCKS // _TRAINING_STRIDE)
+    return np.concatenate([blocks[block] for block in drawn])
+
+
+def _blocks(samples: int) -> list[Indices]:
+    return np.array_split(np.arange(samples), SPLIT_BLOCKS)
+
+
+def _blockings(lengths: Sequence[int]) -> list[Indices]:
+    """The starts of blocks, for block sizes that double; and of whole replicas as blocks."""
+    samples = sum(lengths)
+    counts = [MIN_BLOCKS << doubling for doubling in range((samples // MIN_BLOCKS).bit_length())]
+    blockings = [np.arange(count) * samples // count for count in [*counts, samples]]
+    return blockings + ([np.cumsum([0, *lengths[:-1]])] if len(lengths) > 1 else [])
+
+
+def _jackknife(
+    first: NDArray[np.float64], second: NDArray[np.float64], starts: Indices
+) -> tuple[float, float]:
+    """The errors of the mean and the variance, from each sample's first and second power."""
+    remaining = len(first) - np.diff(starts, append=len(first))
+    means = (first.sum() - np.add.reduceat(first, starts)) / remaining
+    variances = (second.sum() - np.add.reduceat(second, starts)) / remaining - means**2
+    scale = math.sqrt(len(starts) - 1)
+    return scale * float(means.std()), scale * float(variances.std())
+
+
+def _error_floor(series: NDArray[np.float64]) -> float:
+    """Blocks miss the part of a slow tail that outlasts them, so sum the autocorrelations too.
+
+    A series too short to measure its autocorrelation counts as a single measurement.
+    """
+    tau = integrated_time(series)
+    independent = 1.0 if is_short(len(series), tau) else len(series) / (2 * tau)
+    return float(series.std() / math.sqrt(independent))
