@@ -1,1 +1,52 @@
-"""Find phase transitions in Monte Carlo samples."""
+"""Find phase transitions in Monte Carlo samples. Each name is imported on first use."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from phaseline.analysis import Options as Options
+    from phaseline.analysis import analyze as analyze
+    from phaseline.campaign.reporting import analyze_folder as analyze_folder
+    from phaseline.campaign.reporting import run as run
+    from phaseline.campaign.simulation import simulate as simulate
+    from phaseline.errors import PhaselineError as PhaselineError
+    from phaseline.errors import RunError as RunError
+    from phaseline.report import write_report as write_report
+    from phaseline.runs.export import export as export
+    from phaseline.runs.load import load_scan as load_scan
+    from phaseline.runs.status import read_status as read_status
+    from phaseline.scan import Physics as Physics
+    from phaseline.scan import Run as Run
+    from phaseline.scan import Scan as Scan
+
+__version__ = "0.1.0"
+
+_MODULES = {
+    "Options": "analysis",
+    "PhaselineError": "errors",
+    "Physics": "scan",
+    "Run": "scan",
+    "RunError": "errors",
+    "Scan": "scan",
+    "analyze": "analysis",
+    "analyze_folder": "campaign.reporting",
+    "export": "runs.export",
+    "load_scan": "runs.load",
+    "read_status": "runs.status",
+    "run": "campaign.reporting",
+    "simulate": "campaign.simulation",
+    "write_report": "report",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -7,3 +7,10 @@ class PhaselineError(Exception):
 
 class RunError(PhaselineError):
     """One chain cannot go on. It ends with this cause, and the others continue."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal stopped the runs, and their work is saved."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number

@@ -1,0 +1,4 @@
+from phaseline.cli import main
+
+if __name__ == "__main__":
+    main()

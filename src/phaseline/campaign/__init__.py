@@ -1,0 +1,1 @@
+"""The study file, and what needs both simulation and analysis."""

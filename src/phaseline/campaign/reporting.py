@@ -1,0 +1,69 @@
+"""From runs on disk, or from a study file, to a report."""
+
+from __future__ import annotations
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+from rich.console import Console
+
+from phaseline.analysis import Options, analyze
+from phaseline.campaign.simulation import simulate
+from phaseline.campaign.study import distinct_layouts, read_study
+from phaseline.errors import PhaselineError
+from phaseline.runs.files import explain_os_errors
+from phaseline.runs.load import load_scan
+from phaseline.runs.status import Status
+from phaseline.runs.store import Store
+from phaseline.scan import Scan
+
+if TYPE_CHECKING:
+    from phaseline.analysis.result import Result
+
+
+def run(
+    study: str | PathLike[str],
+    folder: str | PathLike[str],
+    *,
+    workers: int | None = None,
+    time_limit: float | str | None = None,
+    console: Console | None = None,
+) -> tuple[Result, Status]:
+    """Simulate a study as `simulate` does, analyse its runs, and write the report into `folder`."""
+    request = read_study(study)
+    if len(distinct_layouts(request.points)) > 1:
+        raise PhaselineError(
+            f"{study}: parameters: the points differ in their observables or their physics, "
+            "so they are not one scan; give each kind a study of its own"
+        )
+    status = simulate(request, folder, workers=workers, time_limit=time_limit, console=console)
+    if console:
+        console.out(f"{status.summary()}; analysing", highlight=False)
+    scan = load_scan(folder, {each.plan.name for each in status.runs})
+    return _report(scan, Options(**request.analysis), Path(folder)), status
+
+
+def analyze_folder(
+    folder: str | PathLike[str], output: str | PathLike[str], **options: Any
+) -> Result:
+    """Analyse all the runs in `folder`, and write the report into `output`.
+
+    `options` are the fields of `Options`. They override the study's `[analysis]` table.
+    """
+    try:
+        chosen = Options(**Store(Path(folder)).plan().analysis | options)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise PhaselineError(f"the option {fault['loc'][0]}: {fault['msg']}") from None
+    return _report(load_scan(folder), chosen, Path(output))
+
+
+def _report(scan: Scan, options: Options, folder: Path) -> Result:
+    from phaseline.report import write_report  # Not before the workers are forked: it is large.
+
+    result = analyze(scan, options)
+    with explain_os_errors("write to", folder):
+        write_report(result, folder)
+    return result

@@ -1,0 +1,163 @@
+"""Reading a study file. Whatever is wrong with it is refused here, before any work."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import math
+import re
+import sys
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from phaseline.analysis.options import Options
+from phaseline.campaign import grid
+from phaseline.errors import PhaselineError
+from phaseline.models import Model, get_model
+from phaseline.runs.files import explain_os_errors
+from phaseline.runs.plan import Layout, Point, Request, Sampling
+from phaseline.scan import Value
+
+
+class _Tables(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    model: str
+    seed: int | None = Field(default=None, ge=0)
+    parameters: dict[str, Any]
+    sampling: dict[str, Any] = {}
+    analysis: dict[str, Any] = {}
+
+
+def read_study(path: str | PathLike[str]) -> Request:
+    """Read and check a study file. Raises `PhaselineError` with the file, place and cause."""
+    source = _Source.read(Path(path))
+    with source.checking(_Tables):
+        tables = _Tables.model_validate(source.content)
+    with source.checking(Sampling, "sampling"):
+        sampling = Sampling.model_validate(tables.sampling)
+    with source.checking(Options, "analysis"):
+        Options.model_validate(tables.analysis)
+    with source.checking(None, "model"):
+        model = _find_model(tables.model, source.path.parent)
+    points = _points(source, model, tables.parameters)
+    for layout in distinct_layouts(points):
+        for key, value in tables.analysis.items():
+            with source.checking(None, "analysis", key):
+                Options(**{key: value}).check(
+                    layout.physics, layout.observables, model.parameters.model_fields
+                )
+    return Request(tables.model, tables.seed, points, sampling, source.text, tables.analysis)
+
+
+def distinct_layouts(points: Sequence[Point]) -> list[Layout]:
+    return list({id(point.layout): point.layout for point in points}.values())
+
+
+def _find_model(name: str, study_folder: Path) -> Model:
+    """A user's module may lie beside the study."""
+    if ":" in name and (folder := str(study_folder.resolve())) not in sys.path:
+        sys.path.append(folder)
+    return get_model(name)
+
+
+def _points(source: _Source, model: Model, parameters: dict[str, Any]) -> list[Point]:
+    axes: dict[str, list[Value]] = {}
+    for name, given in parameters.items():
+        with source.checking(grid.Range, "parameters", name):
+            axes[name] = grid.expand(given)
+    with source.checking(model.parameters, "parameters"):
+        if (count := math.prod(map(len, axes.values()))) > grid.MAX_POINTS:
+            raise ValueError(f"the grid has {count} points, and the limit is {grid.MAX_POINTS}")
+        points: list[Point] = []
+        layouts: dict[str, Layout] = {}
+        for values in itertools.product(*axes.values()):
+            asked = json.dumps(dict(zip(axes, values, strict=True)))
+            point = model.parameters.model_validate_json(asked, strict=True)
+            layout = Layout(
+                observables=list(model.observables(point)), physics=model.physics(point)
+            )
+            if (stored := layout.model_dump_json()) not in layouts:
+                layouts[stored] = Layout.model_validate_json(stored)
+                _check_names(layout, model)
+            given = point.model_dump(mode="json", exclude_none=True, by_alias=True)
+            points.append(Point(given, layouts[stored]))
+    return points
+
+
+def _check_names(layout: Layout, model: Model) -> None:
+    columns = [*model.parameters.model_fields, "run", *layout.observables]
+    if repeated := [name for name in columns if columns.count(name) > 1]:
+        raise ValueError(f"the model uses the name {repeated[0]!r} for two things")
+    if unknown := [name for name in layout.physics.histories if name not in layout.observables]:
+        raise ValueError(f"the model's history {unknown[0]!r} is none of its observables")
+
+
+@dataclass(frozen=True)
+class _Source:
+    path: Path
+    text: str
+    content: dict[str, Any]
+
+    @classmethod
+    def read(cls, path: Path) -> _Source:
+        try:
+            with explain_os_errors("read", path):
+                text = path.read_text(encoding="utf-8-sig")
+            return cls(path, text, tomllib.loads(text))
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise PhaselineError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
+        except (ValueError, RecursionError) as error:
+            raise PhaselineError(f"{path}: not valid TOML: {error}") from None
+
+    @contextmanager
+    def checking(self, schema: type[BaseModel] | None, *place: str) -> Iterator[None]:
+        """Report a fault in the table or key at `place`, whose keys are those of `schema`."""
+        try:
+            yield
+        except ValidationError as error:
+            fields = schema.model_fields if schema else {}
+            known = [field.alias or name for name, field in fields.items()]
+            # A misspelt key is also a missing one, and the misspelling is the cause.
+            faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+            keys = [*place, *map(str, faults[0]["loc"][:1])]
+            raise self._refusal(keys, _cause(faults[0], known)) from None
+        except (ValueError, PhaselineError) as error:
+            raise self._refusal(place, str(error)) from None
+
+    def _refusal(self, keys: Sequence[str], cause: str) -> PhaselineError:
+        line = self._line_of(keys)
+        where = f"{self.path}, line {line}" if line else str(self.path)
+        return PhaselineError(f"{where}: {'.'.join(keys)}: {cause}")
+
+    def _line_of(self, keys: Sequence[str]) -> int | None:
+        """The line of the innermost key that is in the file. tomllib keeps no positions."""
+        start = None
+        for key in keys:
+            pattern = rf"""^[^#\n]*?(?<![\w-])["']?{re.escape(key)}["']?[ \t]*[=.\]]"""
+            match = re.compile(pattern, re.MULTILINE).search(self.text, start or 0)
+            if match is None:
+                break
+            start = match.start()
+        return None if start is None else self.text.count("\n", 0, start) + 1
+
+
+def _cause(fault: Any, known: list[str]) -> str:
+    if fault["type"] == "extra_forbidden":
+        close = get_close_matches(str(fault["loc"][0]), known, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+        return f"unknown key; {hint}"
+    if fault["type"] == "missing":
+        return "this key is required"
+    if fault["type"] == "value_error":
+        return str(fault["ctx"]["error"])
+    return f"{fault['msg'][0].lower()}{fault['msg'][1:]}; found {fault['input']!r}"

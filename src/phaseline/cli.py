@@ -1,0 +1,186 @@
+"""The `phaseline` command. Each subcommand imports what it needs, so `--help` answers at once."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import phaseline
+from phaseline.errors import Interrupted, PhaselineError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from phaseline.analysis.result import Result
+    from phaseline.runs.status import Status
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Study = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file (TOML).")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that simulate wrote.")]
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")]
+Workers = Annotated[
+    int | None, typer.Option(metavar="N", help="Worker processes. Default: all cores.")
+]
+TimeLimit = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Stop simulating after, say, 30s, 10m or 2h.")
+]
+
+
+def main() -> None:
+    try:
+        app(prog_name="phaseline")
+    except PhaselineError as error:
+        typer.echo(f"error: {error}", err=True)
+        sys.exit(1)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"phaseline {phaseline.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Find phase transitions in Monte Carlo samples."""
+
+
+@app.command()
+def run(
+    study: Study, output: Output, workers: Workers = None, time_limit: TimeLimit = None
+) -> None:
+    """Simulate a study (or resume it), analyse it and write the report."""
+    with _explaining_interruptions():
+        result, reached = phaseline.run(
+            study, output, workers=workers, time_limit=time_limit, console=_console(stderr=True)
+        )
+    _show(result, output)
+    _refuse_failures(reached)
+
+
+@app.command()
+def simulate(
+    study: Study, output: Output, workers: Workers = None, time_limit: TimeLimit = None
+) -> None:
+    """Start, resume or extend the runs of a study."""
+    with _explaining_interruptions():
+        reached = phaseline.simulate(
+            study, output, workers=workers, time_limit=time_limit, console=_console(stderr=True)
+        )
+    typer.echo(reached.summary())
+    if unsettled := sum(each.record.thermalised is False for each in reached.runs):
+        typer.echo(
+            f"warning: {unsettled} runs did not thermalise; see `phaseline status`", err=True
+        )
+    if reached.unfinished:
+        typer.echo("Stopped at the time limit. The same command carries on.")
+    _refuse_failures(reached)
+
+
+@app.command()
+def status(folder: Folder) -> None:
+    """Show how far each run has come."""
+    typer.echo(phaseline.read_status(folder))
+
+
+@app.command()
+def export(
+    folder: Folder,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .csv or .parquet file.")],
+) -> None:
+    """Write the samples as a table, with a row for each."""
+    typer.echo(f"Wrote {phaseline.export(folder, file)} samples to {file}")
+
+
+@app.command()
+def analyze(
+    folder: Folder,
+    output: Output,
+    coupling: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The parameter to seek a transition along.")
+    ] = None,
+    features: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The observables that detectors see.")
+    ] = None,
+    detectors: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The detectors to use.")
+    ] = None,
+    order_parameter: Annotated[
+        list[str] | None, typer.Option(metavar="EXPR", help='Such as "N0/N41". May be repeated.')
+    ] = None,
+) -> None:
+    """Analyse runs and write the report. Defaults come from the study's [analysis] table."""
+    options = {
+        "coupling": coupling,
+        "features": _split(features),
+        "detectors": _split(detectors),
+        "order_parameters": order_parameter or None,
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    _show(phaseline.analyze_folder(folder, output, **given), output)
+
+
+@app.command()
+def example(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The one to print.")] = None,
+) -> None:
+    """List the example studies, or print one."""
+    from phaseline.campaign.examples import example_studies, example_study
+
+    if name is not None:
+        typer.echo(example_study(name), nl=False)
+        return
+    for title, text in example_studies().items():
+        first_line = text.partition("\n")[0]
+        typer.echo(f"{title:20}  {first_line[1:].strip() if first_line.startswith('#') else ''}")
+
+
+def _split(names: str | None) -> list[str] | None:
+    return None if names is None else [name.strip() for name in names.split(",") if name.strip()]
+
+
+def _console(stderr: bool = False) -> Console:
+    from rich.console import Console
+
+    return Console(stderr=stderr)
+
+
+def _show(result: Result, output: Path) -> None:
+    from phaseline.report.terminal import show
+
+    show(result, _console())
+    typer.echo(f"Report: {output / 'report.html'}")
+
+
+def _refuse_failures(reached: Status) -> None:
+    causes = [f"run {each.plan.name} failed: {each.record.failure}" for each in reached.failed]
+    if causes:
+        raise PhaselineError("\n".join(causes))
+
+
+@contextmanager
+def _explaining_interruptions() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as stop:
+        typer.echo("Interrupted. The same command carries on.", err=True)
+        number = stop.number if isinstance(stop, Interrupted) else signal.SIGINT
+        raise typer.Exit(128 + number) from None

@@ -1,0 +1,1 @@
+"""Groups -> runs on disk -> Scan."""

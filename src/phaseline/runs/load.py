@@ -1,0 +1,105 @@
+"""A folder of runs as a Scan. The runs may be unfinished, or being written."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Collection, Iterator, Sequence
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from phaseline.errors import PhaselineError
+from phaseline.runs.plan import Plan
+from phaseline.runs.status import RunStatus
+from phaseline.runs.store import Store
+from phaseline.scan import Run, Scan
+
+_NAMES_LISTED = 3
+
+
+def load_scan(folder: str | PathLike[str], groups: Collection[str] | None = None) -> Scan:
+    """The samples saved so far, of all groups or those named. Failed runs are left out."""
+    store = Store(Path(folder))
+    plan = store.plan()
+    found = list(read_runs(store, plan, groups))
+    usable = [
+        (status, run) for status, run in found if len(run.samples) and status.state != "failed"
+    ]
+    warnings = _warnings([status for status, _ in found])
+    if not usable:
+        raise PhaselineError("\n".join([f"{folder} holds no samples to analyse", *warnings]))
+    if len({status.plan.layout for status, _ in usable}) > 1:
+        raise PhaselineError(
+            f"the runs in {folder} differ in their observables or their physics, so they are not "
+            "one scan; `phaseline run` analyses the runs of one study"
+        )
+    if groups is not None and (others := len(plan.groups) - len(groups)):
+        warnings.append(
+            f"The folder holds {others} runs of earlier studies, which are left out; "
+            "`phaseline analyze` takes them all."
+        )
+    versions = {name: version(name) for name in ("phaseline", "numpy", "numba")}
+    return Scan(
+        runs=[run for _, run in usable],
+        physics=plan.layouts[usable[0][0].plan.layout].physics,
+        provenance={
+            "model": plan.model,
+            "seed": plan.seed,
+            "study": plan.study,
+            "versions": versions | {"python": platform.python_version()},
+        },
+        warnings=warnings,
+    )
+
+
+def read_runs(
+    store: Store, plan: Plan, groups: Collection[str] | None = None
+) -> Iterator[tuple[RunStatus, Run]]:
+    """Every run in the order of its name, whatever its state."""
+    for group in sorted(plan.groups, key=lambda group: group.name):
+        if groups is not None and group.name not in groups:
+            continue
+        files = store.group(group)
+        checkpoint = files.checkpoint()
+        for run, record, blocks in zip(
+            group.runs, checkpoint.runs, files.samples(checkpoint), strict=True
+        ):
+            columns = plan.layouts[run.layout].observables
+            rows = np.concatenate(blocks) if blocks else np.empty((0, len(columns)))
+            provenance = {
+                "thermalisation": record.thermalisation,
+                "sweeps_per_sample": record.spacing,
+                "thermalised": record.thermalised,
+                "cpu_seconds": record.cpu_seconds,
+                "sampler_versions": record.sampler_versions,
+            }
+            samples = pd.DataFrame(rows, columns=columns, copy=False)
+            yield (
+                RunStatus(run, record),
+                Run(run.name, run.parameters, samples, record.tuned, provenance=provenance),
+            )
+
+
+def _warnings(runs: Sequence[RunStatus]) -> list[str]:
+    warnings = [
+        f"Run {run.plan.name} failed, and is left out: {run.record.failure}"
+        for run in runs
+        if run.state == "failed"
+    ]
+    alive = [run for run in runs if run.state != "failed"]
+    findings = {
+        "have no samples yet, and are left out": [run for run in alive if not run.record.samples],
+        "are unfinished": [run for run in alive if run.record.samples and run.state != "finished"],
+        "were not in equilibrium when sampling began; set a longer `thermalisation`": [
+            run for run in alive if run.record.thermalised is False
+        ],
+    }
+    for finding, affected in findings.items():
+        if affected:
+            names = [run.plan.name for run in affected[:_NAMES_LISTED]]
+            listed = ", ".join(names) + (", ..." if len(affected) > len(names) else "")
+            warnings.append(f"{len(affected)} of {len(runs)} runs {finding} ({listed}).")
+    return warnings

@@ -1,0 +1,132 @@
+"""Worker processes on this machine.
+
+The standard pool cannot let its other workers save their pieces when one of them is killed.
+"""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from ctypes import c_bool
+from multiprocessing.connection import Connection, wait
+from typing import Any, Self
+
+from threadpoolctl import threadpool_limits
+
+from phaseline.errors import PhaselineError
+from phaseline.runs.piece import Outcome, Piece, run_piece
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class ProcessPool:
+    def __init__(self, workers: int) -> None:
+        # Forked workers inherit the compiled kernels, and so start in milliseconds.
+        self._context: Any = multiprocessing.get_context(
+            "fork" if sys.platform == "linux" else "spawn"
+        )
+        self._workers = workers
+        self._stopping = self._context.RawValue(c_bool, False)
+        self._processes: list[multiprocessing.Process] = []
+        self._idle: list[Connection] = []
+        self._busy: dict[Any, Piece] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in self._processes:
+            process.kill()
+        for process in self._processes:
+            process.join()
+        for connection in (*self._idle, *self._busy):
+            connection.close()
+
+    @property
+    def has_room(self) -> bool:
+        return len(self._busy) < self._workers
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._busy)
+
+    def submit(self, piece: Piece) -> None:
+        connection = self._idle.pop() if self._idle else self._start_worker()
+        self._busy[connection] = piece
+        try:
+            connection.send(piece)
+        except ConnectionError:
+            return  # `collect` reports the worker's death.
+
+    def collect(self, timeout: float) -> list[Outcome | Exception]:
+        """What became of the pieces that have ended, waiting up to `timeout` for the first."""
+        return [self._receive(connection) for connection in wait(list(self._busy), timeout)]
+
+    def stop(self) -> None:
+        """Have every piece save its work and end."""
+        self._stopping.value = True
+
+    def _receive(self, connection: Any) -> Outcome | Exception:
+        piece = self._busy.pop(connection)
+        try:
+            reply = connection.recv()
+        except (EOFError, ConnectionError):
+            connection.close()
+            return PhaselineError(
+                f"the worker on {piece.store.group.name} was killed, "
+                "perhaps for want of memory (see --workers)"
+            )
+        self._idle.append(connection)
+        return reply
+
+    def _start_worker(self) -> Connection:
+        ours, theirs = self._context.Pipe()
+        process = self._context.Process(target=_serve, args=(theirs, self._stopping, os.getpid()))
+        process.start()
+        theirs.close()
+        self._processes.append(process)
+        return ours
+
+
+def _serve(connection: Connection, stopping: c_bool, parent: int) -> None:
+    # Terminals and batch systems signal every process. The parent alone decides what follows.
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    # The call limits the libraries that are loaded, and the variables those that are not yet.
+    threadpool_limits(1)
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    try:
+        while True:
+            connection.send(_attempt(connection.recv(), stopping))
+    except (EOFError, ConnectionError):
+        return
+
+
+def _attempt(piece: Piece, stopping: c_bool) -> Outcome | Exception:
+    name = piece.store.group.name
+    try:
+        return run_piece(piece, lambda: stopping.value)
+    except PhaselineError as error:
+        return PhaselineError(str(error))
+    except MemoryError:
+        return PhaselineError(f"{name} ran out of memory (see --workers)")
+    except Exception:
+        # A bug in a model: its author needs the traceback.
+        return RuntimeError(f"in the worker on {name}:\n{traceback.format_exc()}")
+
+
+def _exit_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.1)
+    os._exit(1)

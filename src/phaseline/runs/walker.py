@@ -1,0 +1,180 @@
+"""One run in memory: its chain, led through thermalisation, a pilot and sampling."""
+
+from __future__ import annotations
+
+import json
+import time
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phaseline.errors import RunError
+from phaseline.models import Chain, Model
+from phaseline.runs import equilibration
+from phaseline.runs.checkpoint import RunRecord
+from phaseline.runs.plan import Layout, RunPlan
+from phaseline.runs.store import Arrays
+
+CALL_SECONDS = 0.25
+"""Compiled code defers signals, so each call of a chain is sized to take about this long."""
+_CHAIN = "chain/"
+
+
+class Walker:
+    """How sweeps are split among calls depends on the clock. Nothing else does."""
+
+    def __init__(
+        self,
+        model: Model,
+        run: RunPlan,
+        layout: Layout,
+        seed: int,
+        record: RunRecord,
+        arrays: Arrays,
+    ) -> None:
+        """Continue from `record` and what `arrays()` gave, or start where there are none."""
+        self.run = run
+        self.record = record.model_copy(deep=True)
+        self.samples: list[NDArray[Any]] = []
+        self._observables = layout.observables
+        watched = layout.physics.histories or layout.observables
+        self._watched = [layout.observables.index(name) for name in watched]
+        self._history = arrays.get("history", np.empty((0, len(watched))))
+        self._call_sweeps = 1
+        if self.record.failure is not None:
+            return
+        if model.sampler_version not in self.record.sampler_versions:
+            self.record.sampler_versions.append(model.sampler_version)
+        try:
+            self._chain = _open_chain(model, run, seed, arrays)
+        except RunError as error:
+            self.record.failure = str(error)
+
+    @property
+    def is_over(self) -> bool:
+        return self.record.is_over(self.run)
+
+    def step(self) -> None:
+        """Make one short call of the chain."""
+        began, cpu_began, sweeps = time.monotonic(), time.process_time(), self.record.sweeps
+        try:
+            if self.record.stage == "sampling":
+                self._sample()
+            elif self.record.stage == "pilot":
+                self._pilot()
+            elif self.run.sampling.thermalisation is None:
+                self._thermalise_until_settled()
+            else:
+                self._thermalise_for(self.run.sampling.thermalisation)
+        except RunError as error:
+            self.record.failure = str(error)
+        self.record.cpu_seconds += time.process_time() - cpu_began
+        if made := self.record.sweeps - sweeps:
+            affordable = int(made * CALL_SECONDS / (time.monotonic() - began + 1e-9))
+            self._call_sweeps = max(1, min(affordable, 8 * self._call_sweeps))
+
+    def arrays(self) -> Arrays:
+        if self.record.failure is not None:
+            return {}
+        state = {_CHAIN + name: array for name, array in self._chain.state().items()}
+        return {"history": self._history, **state}
+
+    def _thermalise_for(self, sweeps: int) -> None:
+        if self.record.sweeps < sweeps:
+            self._advance(min(self._call_sweeps, sweeps - self.record.sweeps))
+        else:
+            self._freeze(thermalised=self._chain.ready())
+
+    def _thermalise_until_settled(self) -> None:
+        if not self._watch():
+            return
+        settled = self._chain.ready() and equilibration.has_settled(self._history)
+        if settled or self.record.sweeps >= equilibration.MAX_THERMALISATION:
+            self._freeze(thermalised=settled)
+        elif len(self._history) == equilibration.LONGEST_HISTORY:
+            self._history = self._history[1::2]
+            self.record.spacing *= 2
+
+    def _freeze(self, thermalised: bool) -> None:
+        self.record.tuned = {name: float(value) for name, value in self._chain.freeze().items()}
+        self.record.thermalised = bool(thermalised)
+        self.record.stage, self.record.spacing = "pilot", 1
+        self._history = self._history[:0]
+        if self.run.sampling.sweeps_per_sample is not None:
+            self._begin_sampling(self.run.sampling.sweeps_per_sample)
+
+    def _pilot(self) -> None:
+        if self._watch() and (spacing := equilibration.choose_spacing(self._history)):
+            self._begin_sampling(spacing)
+
+    def _begin_sampling(self, spacing: int) -> None:
+        self.record.stage, self.record.spacing = "sampling", spacing
+        self.record.thermalisation = self.record.sweeps
+        self._history = self._history[:0]
+
+    def _sample(self) -> None:
+        rows = self._measure(self.run.sampling.samples - self.record.samples)
+        if len(rows):
+            self.samples.append(rows)
+            self.record.samples += len(rows)
+
+    def _watch(self) -> bool:
+        """Add to the history, and say whether it is time to judge it."""
+        due = equilibration.LOOK_EVERY - len(self._history) % equilibration.LOOK_EVERY
+        rows = self._measure(due)[:, self._watched]
+        if not np.isfinite(rows).all():
+            column = self._watched[int(np.argwhere(~np.isfinite(rows))[0, 1])]
+            raise RunError(f"the observable {self._observables[column]} is not finite")
+        self._history = np.concatenate([self._history, rows])
+        return len(rows) == due
+
+    def _measure(self, most: int) -> NDArray[Any]:
+        """As many measurements as fit in one call: none, where the next is too far off."""
+        record = self.record
+        gap = record.spacing - record.unmeasured
+        if gap > self._call_sweeps:
+            record.unmeasured += self._call_sweeps
+            self._advance(self._call_sweeps)
+            return np.empty((0, len(self._observables)))
+        count = 1 if record.unmeasured else min(most, self._call_sweeps // gap)
+        rows = np.array(self._chain.sample(count, gap))
+        if rows.shape != (expected := (count, len(self._observables))):
+            raise RunError(f"the model returned samples of shape {rows.shape}, not {expected}")
+        record.sweeps += count * gap
+        record.unmeasured = 0
+        return rows
+
+    def _advance(self, sweeps: int) -> None:
+        self._chain.advance(sweeps)
+        self.record.sweeps += sweeps
+
+
+def warm_up(model: Model, run: RunPlan, seed: int) -> None:
+    """Have a model's kernels compiled, on a chain that is thrown away."""
+    try:
+        chain = _open_chain(model, run, seed, {})
+        chain.advance(1)
+        chain.sample(1, 1)
+        model.restore(_point(model, run), chain.state())
+    except RunError:
+        return  # The run itself will meet this, and record it.
+
+
+def _open_chain(model: Model, run: RunPlan, seed: int, arrays: Arrays) -> Chain:
+    if not arrays:
+        return model.start(_point(model, run), run.stream(seed), run.sampling.thermalisation)
+    return model.restore(_point(model, run), under(_CHAIN, arrays))
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays whose names begin with `prefix`, by the rest of their names."""
+    return {
+        name.removeprefix(prefix): array
+        for name, array in arrays.items()
+        if name.startswith(prefix)
+    }
+
+
+def _point(model: Model, run: RunPlan) -> Any:
+    return model.parameters.model_validate_json(json.dumps(run.parameters))
