@@ -66,6 +66,8 @@ class ToyChain:
         return self.sweeps >= TUNING_SWEEPS
 
     def freeze(self):
+        if self.point.label == "buggy":
+            raise ZeroDivisionError
         self.frozen = 1.0
         return {"shift": self.shift} if self.point.shift is None else {}
 

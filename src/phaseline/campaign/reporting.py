@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
 from pydantic import ValidationError
 from rich.console import Console
 
 from phaseline.analysis import Options, analyze
+from phaseline.analysis.axes import choose_coupling
 from phaseline.campaign.simulation import simulate
 from phaseline.campaign.study import distinct_layouts, read_study
 from phaseline.errors import PhaselineError
 from phaseline.runs.files import explain_os_errors
 from phaseline.runs.load import load_scan
+from phaseline.runs.plan import Point
 from phaseline.runs.status import Status
 from phaseline.runs.store import Store
-from phaseline.scan import Scan
+from phaseline.scan import Run, Scan
 
 if TYPE_CHECKING:
     from phaseline.analysis.result import Result
@@ -33,16 +37,16 @@ def run(
 ) -> tuple[Result, Status]:
     """Simulate a study as `simulate` does, analyse its runs, and write the report into `folder`."""
     request = read_study(study)
-    if len(distinct_layouts(request.points)) > 1:
-        raise PhaselineError(
-            f"{study}: parameters: the points differ in their observables or their physics, "
-            "so they are not one scan; give each kind a study of its own"
-        )
+    options = Options(**request.analysis)
+    try:
+        _require_a_scan(request.points, options)
+    except PhaselineError as error:
+        raise PhaselineError(f"{study}: parameters: {error}") from None
     status = simulate(request, folder, workers=workers, time_limit=time_limit, console=console)
     if console:
         console.out(f"{status.summary()}; analysing", highlight=False)
     scan = load_scan(folder, {each.plan.name for each in status.runs})
-    return _report(scan, Options(**request.analysis), Path(folder)), status
+    return _report(scan, options, Path(folder)), status
 
 
 def analyze_folder(
@@ -58,6 +62,19 @@ def analyze_folder(
         fault = error.errors()[0]
         raise PhaselineError(f"the option {fault['loc'][0]}: {fault['msg']}") from None
     return _report(load_scan(folder), chosen, Path(output))
+
+
+def _require_a_scan(points: Sequence[Point], options: Options) -> None:
+    """Refuse now what the analysis would refuse after hours of simulation."""
+    layout, *others = distinct_layouts(points)
+    if others:
+        raise PhaselineError(
+            "the points differ in their observables or their physics, so they are not one scan; "
+            "give each kind a study of its own"
+        )
+    no_samples = pd.DataFrame()
+    runs = [Run(str(index), point.parameters, no_samples) for index, point in enumerate(points)]
+    choose_coupling(Scan(runs, layout.physics), options.coupling)
 
 
 def _report(scan: Scan, options: Options, folder: Path) -> Result:

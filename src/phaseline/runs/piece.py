@@ -5,8 +5,10 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from phaseline.models import get_model
 from phaseline.runs.checkpoint import Checkpoint
@@ -53,7 +55,8 @@ def run_piece(piece: Piece, should_stop: Callable[[], bool]) -> Outcome:
             break
     working = time.monotonic() - restored
 
-    arrays, samples = {}, {}
+    arrays: dict[str, NDArray[Any]] = {}
+    samples = {}
     for index, walker in enumerate(walkers):
         arrays |= {f"{index}/{name}": array for name, array in walker.arrays().items()}
         if walker.samples:

@@ -12,7 +12,8 @@ import sys
 import threading
 import time
 import traceback
-from ctypes import c_bool
+from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, Self
 
@@ -36,7 +37,7 @@ class ProcessPool:
             "fork" if sys.platform == "linux" else "spawn"
         )
         self._workers = workers
-        self._stopping = self._context.RawValue(c_bool, False)
+        self._stopped = False
         self._processes: list[multiprocessing.Process] = []
         self._idle: list[Connection] = []
         self._busy: dict[Any, Piece] = {}
@@ -63,18 +64,18 @@ class ProcessPool:
     def submit(self, piece: Piece) -> None:
         connection = self._idle.pop() if self._idle else self._start_worker()
         self._busy[connection] = piece
-        try:
-            connection.send(piece)
-        except ConnectionError:
-            return  # `collect` reports the worker's death.
+        _send(connection, piece)
 
     def collect(self, timeout: float) -> list[Outcome | Exception]:
         """What became of the pieces that have ended, waiting up to `timeout` for the first."""
         return [self._receive(connection) for connection in wait(list(self._busy), timeout)]
 
     def stop(self) -> None:
-        """Have every piece save its work and end."""
-        self._stopping.value = True
+        """Have every piece save its work and end. No more may be submitted."""
+        if not self._stopped:
+            self._stopped = True
+            for connection in self._busy:
+                _send(connection, None)
 
     def _receive(self, connection: Any) -> Outcome | Exception:
         piece = self._busy.pop(connection)
@@ -91,14 +92,19 @@ class ProcessPool:
 
     def _start_worker(self) -> Connection:
         ours, theirs = self._context.Pipe()
-        process = self._context.Process(target=_serve, args=(theirs, self._stopping, os.getpid()))
+        process = self._context.Process(target=_serve, args=(theirs, os.getpid()))
         process.start()
         theirs.close()
         self._processes.append(process)
         return ours
 
 
-def _serve(connection: Connection, stopping: c_bool, parent: int) -> None:
+def _send(connection: Connection, message: Piece | None) -> None:
+    with suppress(ConnectionError):  # `collect` reports the worker's death.
+        connection.send(message)
+
+
+def _serve(connection: Connection, parent: int) -> None:
     # Terminals and batch systems signal every process. The parent alone decides what follows.
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
@@ -106,17 +112,15 @@ def _serve(connection: Connection, stopping: c_bool, parent: int) -> None:
     # The call limits the libraries that are loaded, and the variables those that are not yet.
     threadpool_limits(1)
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
-    try:
-        while True:
-            connection.send(_attempt(connection.recv(), stopping))
-    except (EOFError, ConnectionError):
-        return
+    with suppress(EOFError, ConnectionError):
+        while piece := connection.recv():
+            connection.send(_attempt(piece, should_stop=connection.poll))
 
 
-def _attempt(piece: Piece, stopping: c_bool) -> Outcome | Exception:
+def _attempt(piece: Piece, should_stop: Callable[[], bool]) -> Outcome | Exception:
     name = piece.store.group.name
     try:
-        return run_piece(piece, lambda: stopping.value)
+        return run_piece(piece, should_stop)
     except PhaselineError as error:
         return PhaselineError(str(error))
     except MemoryError:

@@ -83,10 +83,12 @@ class Status:
         return f"{', '.join(parts)}; {taken} of {wanted} samples"
 
     def __str__(self) -> str:
-        rows = [("run", "state", "samples", "sweeps", "spacing", "CPU time", "")]
+        varying = self._varying_parameters()
+        rows = [("run", *varying, "state", "samples", "sweeps", "spacing", "CPU time", "")]
         rows += [
             (
                 run.plan.name,
+                *(str(run.plan.parameters.get(name, "")) for name in varying),
                 run.state,
                 f"{run.record.samples}/{run.plan.sampling.samples}",
                 str(run.record.sweeps),
@@ -102,6 +104,11 @@ class Status:
         if self.unfinished and (left := self.cpu_seconds_left()):
             lines[-1] += f"; about {format_duration(left)} of CPU time left"
         return "\n".join(lines)
+
+    def _varying_parameters(self) -> list[str]:
+        points = [run.plan.parameters for run in self.runs]
+        names = dict.fromkeys(name for point in points for name in point)
+        return [name for name in names if len({point.get(name) for point in points}) > 1]
 
 
 def read_status(folder: str | PathLike[str]) -> Status:

@@ -1,0 +1,45 @@
+import pandas as pd
+import pytest
+
+import phaseline
+from phaseline import PhaselineError
+from phaseline.campaign.study import read_study
+from phaseline.runs.store import Store
+from toy_model import write_study
+
+
+def test_both_formats_hold_the_samples_exactly(tmp_path):
+    phaseline.simulate(write_study(tmp_path, "g = [1, -1]"), tmp_path)
+    assert phaseline.export(tmp_path, tmp_path / "all.csv") == 100
+    phaseline.export(tmp_path, tmp_path / "new" / "all.parquet")
+    table = pd.read_parquet(tmp_path / "new" / "all.parquet")
+    text = pd.read_csv(tmp_path / "all.csv", engine="pyarrow")
+    pd.testing.assert_frame_equal(text, table, check_exact=True)
+    assert list(table.columns[-5:]) == ["shift", "run", "x", "y", "sweep"]
+    assert table.equals(table.sort_values(["run", "sweep"]))
+    for run in phaseline.load_scan(tmp_path).runs:
+        rows = table[table["run"] == run.name]
+        assert rows["x"].tolist() == run.samples["x"].tolist()
+        assert set(rows["g"]) == {run.parameters["g"]}
+        assert set(rows["shift"]) == {run.tuned["shift"]}
+
+
+def test_text_is_no_formula_in_a_spreadsheet(tmp_path):
+    phaseline.simulate(write_study(tmp_path, "g = -1\nlabel = '=1+1'"), tmp_path)
+    phaseline.export(tmp_path, tmp_path / "all.csv")
+    phaseline.export(tmp_path, tmp_path / "all.parquet")
+    assert pd.read_csv(tmp_path / "all.csv").loc[0, ["g", "label"]].tolist() == [-1, "'=1+1"]
+    assert pd.read_parquet(tmp_path / "all.parquet").loc[0, "label"] == "=1+1"
+
+
+def test_runs_without_samples_give_a_header(tmp_path):
+    Store(tmp_path).register(read_study(write_study(tmp_path)))
+    assert phaseline.export(tmp_path, tmp_path / "all.csv") == 0
+    assert (tmp_path / "all.csv").read_text().endswith("run,x,y,sweep\n")
+    with pytest.raises(PhaselineError, match="no samples to analyse"):
+        phaseline.load_scan(tmp_path)
+
+
+def test_other_kinds_of_file_are_refused(tmp_path):
+    with pytest.raises(PhaselineError, match=r"must end in \.csv or \.parquet"):
+        phaseline.export(tmp_path, tmp_path / "all.xlsx")
