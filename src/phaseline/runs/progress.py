@@ -18,8 +18,9 @@ _LONGEST_PAUSE_SECONDS = 600.0
 @contextmanager
 def show_progress(console: Console, workers: int) -> Iterator[Callable[[Status], None]]:
     """Yields a function to call with each new status."""
+    describe = _Forecast(workers).line
     if not console.is_terminal:
-        yield _lines(console, workers)
+        yield _lines(console, describe)
         return
     # No thread redraws the bar, because workers are forked while it is shown.
     with Progress(
@@ -36,27 +37,41 @@ def show_progress(console: Console, workers: int) -> Iterator[Callable[[Status],
         def draw(status: Status) -> None:
             total = status.cpu_seconds + (status.cpu_seconds_left() or 0)
             done = status.cpu_seconds / total if total else 0
-            bar.update(task, completed=done, description=_line(status, workers), refresh=True)
+            bar.update(task, completed=done, description=describe(status), refresh=True)
 
         yield draw
 
 
-def _lines(console: Console, workers: int) -> Callable[[Status], None]:
+def _lines(console: Console, describe: Callable[[Status], str]) -> Callable[[Status], None]:
     """Ever rarer, so that the log of a week-long job stays short."""
     began = due = time.monotonic()
 
     def write(status: Status) -> None:
         nonlocal due
         if (now := time.monotonic()) >= due:
-            console.out(_line(status, workers), highlight=False)
+            console.out(describe(status), highlight=False)
             due = now + min(_FIRST_PAUSE_SECONDS + (now - began) / 10, _LONGEST_PAUSE_SECONDS)
 
     return write
 
 
-def _line(status: Status, workers: int) -> str:
-    left = status.cpu_seconds_left()
-    if left is None:
-        return f"starting {len(status.runs)} runs; a model's first use compiles it"
-    at_work = max(1, min(workers, len(status.unfinished)))
-    return f"about {format_duration(left / at_work)} left: {status.summary()}"
+class _Forecast:
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+        self._first: tuple[float, int] | None = None
+        """The time and the number of waiting runs, when work was first seen."""
+
+    def line(self, status: Status) -> str:
+        cpu_seconds = status.cpu_seconds_left()
+        if cpu_seconds is None:
+            return f"starting {len(status.runs)} runs; a model's first use compiles it"
+        at_work = max(1, min(self._workers, len(status.unfinished)))
+        left = max(cpu_seconds / at_work, self._seconds_to_begin_all(status))
+        return f"about {format_duration(left)} left: {status.summary()}"
+
+    def _seconds_to_begin_all(self, status: Status) -> float:
+        """Very short runs wait for the disk, which CPU time does not show."""
+        now, waiting = time.monotonic(), sum(run.state == "waiting" for run in status.runs)
+        then, waiting_then = self._first = self._first or (now, waiting)
+        begun = waiting_then - waiting
+        return waiting * (now - then) / begun if begun > 0 else 0.0
