@@ -3,10 +3,10 @@ import subprocess
 import sys
 
 import pytest
-from toy_model import write_study
 
 import phaseline
 from phaseline.cli import main
+from toy_model import write_study
 
 SCAN = "g = { from = -1, to = 0.8, points = 7 }\nmemory = 0\nshift = 0"
 

@@ -2,10 +2,10 @@ import io
 
 import pytest
 from rich.console import Console
-from toy_model import Toy, write_study
 
 import phaseline
 from phaseline import PhaselineError
+from toy_model import Toy, write_study
 
 
 def simulate(folder, **study):

@@ -3,12 +3,12 @@ import contextlib
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from toy_model import write_study
 
 from phaseline import PhaselineError
 from phaseline.campaign.examples import example_studies
 from phaseline.campaign.grid import expand
 from phaseline.campaign.study import read_study
+from toy_model import write_study
 
 
 def test_the_grid_is_the_product_of_values_lists_and_ranges(tmp_path):

@@ -1,11 +1,11 @@
 import pandas as pd
 import pytest
-from toy_model import write_study
 
 import phaseline
 from phaseline import PhaselineError
 from phaseline.campaign.study import read_study
 from phaseline.runs.store import Store
+from toy_model import write_study
 
 
 def test_both_formats_hold_the_samples_exactly(tmp_path):

@@ -10,10 +10,10 @@ import time
 from pathlib import Path
 
 import pytest
-import toy_model
-from toy_model import write_study
 
 import phaseline
+import toy_model
+from toy_model import write_study
 
 SHORT_PIECES = """
 from phaseline.runs import runner, walker

@@ -9,13 +9,13 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from toy_model import write_study
 
 import phaseline
 from phaseline import PhaselineError
 from phaseline.campaign.study import read_study
 from phaseline.runs.checkpoint import RunRecord
 from phaseline.runs.store import Store
+from toy_model import write_study
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from toy_model import Toy, ToyChain, write_study
 
 from phaseline.campaign.study import read_study
 from phaseline.runs import equilibration
 from phaseline.runs.checkpoint import RunRecord
 from phaseline.runs.plan import extend
 from phaseline.runs.walker import Walker
+from toy_model import Toy, ToyChain, write_study
 
 
 def walk(study, call_sweeps=None):
