@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -61,7 +62,7 @@ class Dataset:
 
     @property
     def trusted_rows(self) -> list[Rows]:
-        return [self.rows[index] for index in np.flatnonzero(self.trusted)]
+        return list(compress(self.rows, self.trusted))
 
     @property
     def ends(self) -> tuple[Rows, Rows]:
@@ -84,8 +85,7 @@ def _apply(detector: Detector, data: Dataset, pool: Executor) -> DetectorResult:
     low, high = _score(scorer, held_out, pool)
     accuracy = float(np.mean(low > level) + np.mean(high < level)) / 2
     if not accuracy > ACCURACY_GATE:
-        failure = f"validation accuracy {accuracy:.2%} is not above {ACCURACY_GATE:.1%}"
-        return DetectorResult(failure, accuracy)
+        return DetectorResult(f"validation accuracy is not above {ACCURACY_GATE:.1%}", accuracy)
 
     scores = zip(_score(scorer, data.rows, pool), data.replica_starts, strict=True)
     mean, susceptibility = curves(data.points, [np.split(*point) for point in scores])

@@ -156,14 +156,19 @@ def _centred_profile(slices: Sequence[str], run: Run) -> Array:
 
 
 def _warnings(size: SizeResult, coupling: str) -> list[str]:
+    unsettled: dict[str, list[str]] = {}
+    for point in size.points:
+        for chain in point.chains:
+            if chain.health.problem:
+                replica = f" (replica {chain.run.replica})" if len(point.chains) > 1 else ""
+                unsettled.setdefault(chain.health.state, []).append(
+                    f"{point.coupling:.10g}{replica}"
+                )
     warnings = [
-        f"{'a replica' if point.is_trusted else 'the point'} at "
-        f"{axes.label(coupling, point.coupling)} enters no estimate ({chain.health.problem})."
-        for point in size.points
-        for chain in point.chains
-        if chain.health.problem
+        f"Left out of the estimates as {state}: {coupling} = {', '.join(places)}."
+        for state, places in unsettled.items()
     ]
     if size.ends and size.ends != (size.points[0].coupling, size.points[-1].coupling):
         low, high = (axes.label(coupling, end) for end in size.ends)
-        warnings.append(f"the detectors were trained at {low} and {high}, inside the scan's ends.")
-    return list(dict.fromkeys(warnings))
+        warnings.append(f"The detectors were trained at {low} and {high}, inside the scan's ends.")
+    return warnings

@@ -79,7 +79,7 @@ def _profiles(result: Result, size: SizeResult) -> Plot:
     axes, palette, count = plot.figure.subplots(), _palette(size), len(size.profile)
     # Time is periodic, so an even number of slices has its farthest one on both sides.
     offsets = np.arange(-(count // 2), count // 2 + 1)
-    slices = [size.profile[(offset + count // 2) % count] for offset in offsets]
+    slices = [size.profile[(offset + count // 2) % count] for offset in offsets.tolist()]
     for index, point in enumerate(size.points):
         values = [each.values[index] for each in slices]
         errors = [each.errors[index] for each in slices]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -72,42 +73,33 @@ class _ScanPlot:
         self.size = size
         self.figure = Figure(figsize=(8.6, 4.0))
         self.axes = self.figure.subplots()
-        self.axes.set(xlabel=result.coupling, ylabel=quantity, ylim=(-0.06, 1.12))
+        self.axes.set(xlabel=result.coupling, ylabel=quantity)
         self.axes.set_title(size_label(result, size), loc="left", fontsize=10)
         self.rows: list[tuple[object, ...]] = []
+        self.curves: list[Any] = []
+        self.lines: list[Any] = []
 
     def curve(self, curve: Curve, drawn: Curve, label: str, colour: str, marker: str) -> None:
         trusted = self.size.trusted
-        draw_curve(self.axes, drawn, trusted, label, colour, marker)
+        self.curves.append(draw_curve(self.axes, drawn, trusted, label, colour, marker))
         columns = curve.couplings, curve.values, curve.errors, drawn.values, drawn.errors, trusted
         self.rows += [(label, *row, None, None) for row in zip(*columns, strict=True)]
 
     def line(self, location: Location | None, label: str, colour: str, dashes: str = "--") -> None:
         if location:
-            text = f"{label}: {location_text(location)}"
-            draw_location(
-                self.axes, location, text.replace(": between", ":\nbetween"), colour, dashes
-            )
+            text = label + (":\n" if location.jump else ": ") + location_text(location)
+            self.lines.append(draw_location(self.axes, location, text, colour, dashes))
             self.rows.append((label, location.value, *[None] * 5, *location.intervals[0]))
 
-    def order_parameters(self) -> Iterator[tuple[str, Signal, str, str]]:
-        """Mark each one's peak, and give it with its colour and marker."""
-        styles = zip(cycle(DARKS), cycle(MARKERS), cycle([":", "-."]), strict=False)
+    def order_parameter_peaks(self) -> None:
+        styles = zip(cycle(DARKS), cycle([":", "-."]), strict=False)
         for name, signal in self.size.order_parameters.items():
-            colour, marker, dashes = next(styles)
-            self.line(signal.peak, f"peak of {name}", colour, dashes)
-            yield name, signal, colour, marker
+            self.line(signal.peak, f"peak of {name}", *next(styles))
 
     def finish(self, name: str, title: str, caption: str) -> Plot:
-        handles, labels = self.axes.get_legend_handles_labels()
-        lines = len(handles) - sum(
-            not each.get_label().startswith("_") for each in self.axes.containers
-        )
-        self.figure.legend(
-            handles[lines:] + handles[:lines],
-            labels[lines:] + labels[:lines],
-            loc="outside right center",
-        )
+        # All of [0, 1], and error bars unless they would squash it.
+        self.axes.set_ylim(*np.clip(self.axes.get_ylim(), (-0.3, 1.05), (-0.05, 1.6)))
+        self.figure.legend(handles=self.curves + self.lines, loc="outside right center")
         if not self.size.trusted.all():
             caption += " Hollow points have not settled, and enter no estimate."
         columns = "series coupling value error drawn_value drawn_error trusted low high"
@@ -120,7 +112,8 @@ def _means(result: Result, size: SizeResult, shown: dict[str, Signal]) -> Plot:
     for name, signal in shown.items():
         plot.curve(signal.mean, signal.mean, name, RED, "o")
         plot.line(size.detectors[name].crossing, "crossing", RED)
-    for name, signal, colour, marker in plot.order_parameters():
+    plot.order_parameter_peaks()
+    for (name, signal), colour, marker in _styled_order_parameters(size):
         drawn = _rescaled(signal.mean, signal.mean.values.min())
         plot.curve(signal.mean, drawn, f"mean of {name}", colour, marker)
     return plot.finish(
@@ -137,17 +130,21 @@ def _susceptibilities(result: Result, size: SizeResult, shown: dict[str, Signal]
     for name, signal in shown.items():
         plot.curve(signal.susceptibility, _rescaled(signal.susceptibility, 0), name, RED, "o")
         plot.line(signal.peak, "peak", RED)
-    for name, signal, colour, marker in plot.order_parameters():
+    plot.order_parameter_peaks()
+    for (name, signal), colour, marker in _styled_order_parameters(size):
         drawn = _rescaled(signal.susceptibility, 0)
         plot.curve(signal.susceptibility, drawn, f"variance of {name}", colour, marker)
-    plot.axes.autoscale(axis="y")
-    plot.axes.set_ylim(-0.06, min(plot.axes.get_ylim()[1], 1.6))
+    is_jump = any(
+        signal.peak and signal.peak.jump
+        for signal in [*shown.values(), *size.order_parameters.values()]
+    )
+    jump = " Where the mean jumps, the peak lies unseen between two points." if is_jump else ""
     return plot.finish(
         "susceptibility",
         "Susceptibilities",
         "The variances of the probability and of the order parameters, each divided by its "
         "maximum. Vertical lines mark the peaks, inside their 1 sigma bands. "
-        "After the paper's Fig. 3.",
+        f"After the paper's Fig. 3.{jump}",
     )
 
 
@@ -158,7 +155,7 @@ def _all_detectors(result: Result, size: SizeResult, passed: dict[str, Signal]) 
         if name in passed:
             plot.curve(passed[name].mean, passed[name].mean, name, colour, marker)
     plot.line(size.median_crossing, "median", RED)
-    list(plot.order_parameters())
+    plot.order_parameter_peaks()
     return plot.finish(
         "detectors",
         "All detectors",
@@ -166,6 +163,10 @@ def _all_detectors(result: Result, size: SizeResult, passed: dict[str, Signal]) 
         "median crossing, without the decision tree, and its band is the envelope of the "
         "detectors' 1 sigma intervals. After the paper's Fig. 5.",
     )
+
+
+def _styled_order_parameters(size: SizeResult) -> Iterator[tuple[tuple[str, Signal], str, str]]:
+    return zip(size.order_parameters.items(), cycle(DARKS), cycle(MARKERS), strict=False)
 
 
 def _rescaled(curve: Curve, floor: float) -> Curve:

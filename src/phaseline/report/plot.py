@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from phaseline.stats.location import Curve, Location
@@ -46,17 +48,18 @@ class Plot:
 
 def draw_curve(
     axes: Axes, curve: Curve, trusted: NDArray[np.bool_], label: str, colour: str, marker: str
-) -> None:
+) -> ErrorbarContainer:
     """Lines join the trusted points. The others are hollow."""
     style: dict[str, Any] = {"color": colour, "marker": marker, "capsize": 2, "elinewidth": 0.8}
     solid, hollow = curve.select(trusted), curve.select(~trusted)
-    axes.errorbar(solid.couplings, solid.values, solid.errors, label=label, **style)
+    drawn = axes.errorbar(solid.couplings, solid.values, solid.errors, label=label, **style)
     if len(hollow.couplings):
         style |= {"linestyle": "none", "markerfacecolor": "white", "alpha": 0.55}
         axes.errorbar(hollow.couplings, hollow.values, hollow.errors, **style)
+    return drawn
 
 
-def draw_location(axes: Axes, location: Location, label: str, colour: str, dashes: str) -> None:
+def draw_location(axes: Axes, location: Location, label: str, colour: str, dashes: str) -> Line2D:
     """A vertical line inside its 1 sigma band."""
     axes.axvspan(*location.intervals[0], color=colour, alpha=0.1, linewidth=0, zorder=0)
-    axes.axvline(location.value, color=colour, linestyle=dashes, label=label, zorder=1)
+    return axes.axvline(location.value, color=colour, linestyle=dashes, label=label, zorder=1)

@@ -23,14 +23,14 @@ def show(result: Result, console: Console) -> None:
         title = f"The paper's estimates of {result.coupling}" + (f" at {label}" if label else "")
         console.print(_plain(title, "bold"))
         console.print(_table(size))
-        for name, found in size.detectors.items():
-            if found.failure:
-                console.print(_plain(f"{name} failed: {found.failure}", "dim"))
+        for failure in dict.fromkeys(found.failure for found in size.detectors.values()):
+            if failure:
+                console.print(_plain(f"Failed: {failure}.", "dim"))
     console.print(_plain(f"Verdict: {result.verdict}. {CAVEAT}"))
     for warning in result.warnings[:_WARNINGS_SHOWN]:
         console.print(_plain(f"Warning: {warning}", "yellow"))
     if (more := len(result.warnings) - _WARNINGS_SHOWN) > 0:
-        console.print(_plain(f"The report has {more} more.", "yellow"))
+        console.print(_plain(f"More warnings in the report: {more}.", "yellow"))
 
 
 def _table(size: SizeResult) -> Table:

@@ -17,6 +17,7 @@ def integrated_time(series: ArrayLike) -> float:
 
     Lags are added in ranges that double, until one sums to zero or less. A faint, slow tail
     is lost in the noise of any one lag, but stands out in a range as long as itself.
+    Noise can pass for such a tail, so the estimate errs long more than it errs short.
     """
     values = np.asarray(series, dtype=np.float64)
     if len(values) < 2 or np.ptp(values) == 0:

@@ -36,6 +36,11 @@ class Health:
     tau: float
     """The longest integrated autocorrelation time of what remains, in samples."""
     problem: str | None
+    """Its kind, a colon, and the evidence."""
+
+    @property
+    def state(self) -> str:
+        return self.problem.partition(":")[0] if self.problem else "settled"
 
 
 def examine(series: Series) -> Health:
@@ -71,7 +76,7 @@ def _problem(series: Series, slowest: str, tau: float) -> str | None:
             return f"drifting: {name} differs between the halves of the chain"
     if is_short(samples, tau):
         return (
-            f"drifting or too short: {samples / tau:.0f} autocorrelation times of {slowest}, "
+            f"drifting or too short: {int(samples / tau)} autocorrelation times of {slowest}, "
             f"and {MIN_TIMES} are needed"
         )
     return None

@@ -115,7 +115,7 @@ def peak(mean: Curve, susceptibility: Curve) -> Location | None:
     """Where a susceptibility is largest; None unless that is 3 sigma above both ends.
 
     An interval holds the points that may be the highest, and reaches to the next ones. Only
-    where those are above half the height does the 1 sigma interval stop halfway to them.
+    for a peak wider than the grid does the 1 sigma interval stop halfway to them.
     """
     couplings, heights = susceptibility.couplings, susceptibility.values
     if len(couplings) < 3:
@@ -128,7 +128,7 @@ def peak(mean: Curve, susceptibility: Curve) -> Location | None:
         return None
     intervals = []
     for sigmas, (first, last) in zip(SIGMAS, rivals, strict=True):
-        is_resolved = min(heights[first - 1], heights[last + 1]) > heights[top] / 2
+        is_resolved = last > first or min(heights[first - 1], heights[last + 1]) > heights[top] / 2
         reach = 0.5 if sigmas == 1 and is_resolved else 1.0
         low, high = np.interp([first - reach, last + reach], range(len(couplings)), couplings)
         intervals.append((float(low), float(high)))

@@ -17,6 +17,8 @@ from phaseline.stats.health import is_short
 MIN_BLOCKS = 16
 SPLIT_BLOCKS = 12
 _TRAINING_STRIDE = 3
+_STUDENT_TIMES = 10
+"""Student's factor at 2 sigma is about 1 + 1 / dof, and one dof takes about this many tau."""
 
 Indices = NDArray[np.intp]
 
@@ -45,8 +47,8 @@ def moments(replicas: Sequence[NDArray[Any]]) -> Moments:
         [_jackknife(first, second, starts) for starts in blockings], axis=0
     ).tolist()
     return Moments(
-        Estimate(centre, max(mean_error, _error_floor(first))),
-        Estimate(float(second.mean()), max(variance_error, _error_floor(second))),
+        Estimate(centre, _final_error(mean_error, first)),
+        Estimate(float(second.mean()), _final_error(variance_error, second)),
     )
 
 
@@ -87,11 +89,14 @@ def _jackknife(
     return scale * float(means.std()), scale * float(variances.std())
 
 
-def _error_floor(series: NDArray[np.float64]) -> float:
+def _final_error(jackknife_error: float, series: NDArray[np.float64]) -> float:
     """Blocks miss the part of a slow tail that outlasts them, so sum the autocorrelations too.
 
-    A series too short to measure its autocorrelation counts as a single measurement.
+    A series too short to measure its autocorrelation counts as a single measurement. In a
+    longer one the error is still itself uncertain, which Student's factor allows for.
     """
-    tau = integrated_time(series)
-    independent = 1.0 if is_short(len(series), tau) else len(series) / (2 * tau)
-    return float(series.std() / math.sqrt(independent))
+    samples, tau, spread = len(series), integrated_time(series), float(series.std())
+    if is_short(samples, tau):
+        return max(jackknife_error, spread)
+    summed = spread * math.sqrt(2 * tau / samples)
+    return max(jackknife_error, summed) * (1 + _STUDENT_TIMES * tau / samples)
