@@ -23,7 +23,8 @@ from phaseline.models.stream import Stream, new_stream, random_words
 if TYPE_CHECKING:
     from phaseline.models.protocol import State
 
-DEFAULT_MIX = (1.0, 1.0, 1.0, 1.0)
+DEFAULT_MIX = (0.4, 0.6, 0.15, 1.0)
+"""Chosen by how fast N32 and N0 diffuse. The optimum is broad."""
 SWEEPS_PER_KEYING = 1024
 """How long the census keeps its keys."""
 MOST_SIMPLICES = 20_000_000
@@ -87,7 +88,7 @@ class CdtChain:
         return np.array(rows, np.int32)
 
     def ready(self) -> bool:
-        return self.tuning.settled(self.point)
+        return self.tuning.settled
 
     def freeze(self) -> Mapping[str, float]:
         point, n41 = self.point, int(self.mesh.counts[N41])

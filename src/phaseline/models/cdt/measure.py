@@ -45,7 +45,7 @@ def _count(
             continue
         least, most, total = len(highest_orders), 0, 0
         for corner in range(5):
-            vertex = np.int64(cells[np.uint64(row + corner)])
+            vertex = int(np.int64(cells[np.uint64(row + corner)]))
             number, time = vertex & NUMBER_BITS, vertex >> SLICE_SHIFT
             orders[number] += 1
             if orders[number] > highest_orders[time]:

@@ -68,7 +68,7 @@ def attempt_batches(
             dice[index] = (bits * rows * np.uint64(5)) >> np.uint64(2)
             prefetch(cells, sides[index])
         for index in range(BATCH):
-            side = np.int64(np.uint32(sides[index]))
+            side = int(np.int64(np.uint32(sides[index])))  # not negative, the compiler learns
             apex = cells[side + APEX]
             in_tau = corners_facing(cells, row_of(side), apex)
             move = SUGGESTED_MOVE[in_tau << 5 | corners_in_slice_of(cells, row_of(side), apex)]

@@ -9,7 +9,7 @@ from phaseline.models.cdt.parameters import STARTING_N41_PER_SLICE, CdtParameter
 
 GROWTH_SWEEPS = 100
 SETTLING_SWEEPS = 400
-"""The least, after growth, for kappa4 to count as tuned."""
+"""The least age at which kappa4 counts as tuned."""
 MOST_ATTEMPTS = 100
 """For each unit of volume in a sweep. It binds only where hardly a move is possible."""
 
@@ -27,6 +27,8 @@ class Tuning:
     growth_sweeps: int
     kappa4: float
     sweeps: int = 0
+    age: int = 0
+    """The sweeps that kappa4 is an average over."""
     attempts: float = 10.0
     """For each unit of volume in a sweep."""
     excess: float = 0.0
@@ -51,17 +53,20 @@ class Tuning:
     def learn(self, point: CdtParameters, n41: int, accepted: int) -> None:
         """From the sweep just made."""
         epsilon, target = self.volume_fixing(point)
-        gain = min(_FIRST_GAIN, _FORGETTING / max(1, self.sweeps - self.growth_sweeps))
+        gain = min(_FIRST_GAIN, _FORGETTING / max(1, self.age))
         if point.kappa4 is None:
             force = 2 * epsilon * (n41 - target)
             self.kappa4 += gain * min(max(force, -1), 1) / _STIFFNESS
         self.excess += gain * (n41 - target - self.excess)
         shortfall = 1 - min(accepted / point.volume, 2)
         self.attempts = min(self.attempts * (1 + gain * shortfall), MOST_ATTEMPTS)
+        # A change of phase moves the critical kappa4, and the average must then forget faster.
+        off_centre = point.kappa4 is None and abs(self.excess) > _tolerance(point, gain)
+        self.age = self.age // 2 if off_centre or self.sweeps < self.growth_sweeps else self.age + 1
 
-    def settled(self, point: CdtParameters) -> bool:
-        centred = point.kappa4 is not None or abs(self.excess) < volume_spread(point) / 2
-        return self.sweeps >= self.growth_sweeps + SETTLING_SWEEPS and centred
+    @property
+    def settled(self) -> bool:
+        return self.age >= SETTLING_SWEEPS
 
 
 def final_epsilon(point: CdtParameters) -> float:
@@ -71,3 +76,8 @@ def final_epsilon(point: CdtParameters) -> float:
 def volume_spread(point: CdtParameters) -> float:
     """The standard deviation of N41 that the fixing term alone would give."""
     return 1 / math.sqrt(2 * final_epsilon(point))
+
+
+def _tolerance(point: CdtParameters, gain: float) -> float:
+    """For a running mean of N41 - volume, whose own noise falls with its gain."""
+    return volume_spread(point) * (0.25 + 8 * math.sqrt(gain))
