@@ -9,7 +9,7 @@ from phaseline.models.protocol import Chain, Model
 
 __all__ = ["MODELS", "Chain", "Model", "get_model"]
 
-MODELS = {"cdt": "phaseline.models.cdt.model:Cdt"}
+MODELS = {"cdt": "phaseline.models.cdt.model:Cdt", "potts": "phaseline.models.potts.model:Potts"}
 
 
 def get_model(name: str) -> Model:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from pydantic import BaseModel
 
@@ -37,6 +37,14 @@ class Chain(Protocol):
 
     def state(self) -> State:
         """The configuration, random stream and tuning, as arrays of numbers."""
+
+
+@runtime_checkable
+class ShowsConfiguration(Protocol):
+    """Optional for a chain. Its model announces it with `Physics.colours`."""
+
+    def configuration(self) -> NDArray[np.uint8]:
+        """The colour of each site, in the lattice's shape. It leaves the path unchanged."""
 
 
 class Model(Protocol):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from phaseline.models.jit import inlined, kernel
 
 Stream = NDArray[np.uint64]
+WIDTH = 64
 
 
 def new_stream(seed: np.random.SeedSequence) -> Stream:
@@ -42,3 +43,18 @@ def random_words(stream: Stream, count: int) -> NDArray[np.uint32]:
 def _fill(stream: Stream, words: NDArray[np.uint32]) -> None:
     for index in range(len(words)):
         words[index] = next_bits(stream)
+
+
+def new_streams(seed: np.random.SeedSequence) -> Stream:
+    """Independent streams side by side, for `fill_from_streams`. Shape (4, `WIDTH`)."""
+    # Not `seed.spawn`, which would give other streams the second time.
+    entropy = seed.generate_state(4 * WIDTH, np.uint64).reshape(WIDTH, 4)
+    return np.column_stack([new_stream(np.random.SeedSequence(words)) for words in entropy])
+
+
+@inlined
+def fill_from_streams(streams: Stream, bits: NDArray[np.uint64], count: int) -> None:
+    """At least `count` entries, in whole rounds of the streams, with vector instructions."""
+    for start in range(0, count, WIDTH):
+        for lane in range(streams.shape[1]):
+            bits[np.uint64(start + lane)] = next_bits(streams[:, lane])

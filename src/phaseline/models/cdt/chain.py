@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from phaseline.models.cdt.parameters import CdtParameters, parse_mix
 from phaseline.models.cdt.sweep import BATCH, CERTAIN, RESERVE, attempt_batches
 from phaseline.models.cdt.triangulation import Triangulation, starting_triangulation
 from phaseline.models.cdt.tuning import Tuning, final_epsilon, volume_spread
+from phaseline.models.records import from_arrays, to_arrays
 from phaseline.models.stream import Stream, new_stream, random_words
 
 if TYPE_CHECKING:
@@ -55,12 +56,11 @@ class CdtChain:
     def restore(cls, point: CdtParameters, state: State) -> CdtChain:
         triangulation = Triangulation(state["simplices"], state["vertex_slices"])
         mesh = pack(triangulation, Placement(state["gaps"], state["keys"]), point.volume)
-        tuning = Tuning(**{field.name: state[field.name].item() for field in fields(Tuning)})
-        return cls(point, mesh, state["stream"].copy(), tuning)
+        return cls(point, mesh, state["stream"].copy(), from_arrays(Tuning, state))
 
     def state(self) -> State:
         triangulation, placement = unpack(self.mesh)
-        tuning = {name: np.array(value) for name, value in asdict(self.tuning).items()}
+        tuning = to_arrays(self.tuning)
         return vars(triangulation) | placement._asdict() | tuning | {"stream": self.stream.copy()}
 
     def triangulation(self) -> Triangulation:

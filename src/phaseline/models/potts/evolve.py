@@ -1,0 +1,58 @@
+"""The one kernel that Python calls: sweeps of any algorithm, with measurements between them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phaseline.models.jit import kernel
+from phaseline.models.potts.lattice import Bytes, Indices, Lattice, refresh_halo
+from phaseline.models.potts.measure import energy, magnetisation
+from phaseline.models.potts.metropolis import metropolis
+from phaseline.models.potts.swendsen_wang import swendsen_wang
+from phaseline.models.potts.wolff import wolff
+from phaseline.models.potts.workspace import Workspace
+
+SWENDSEN_WANG, WOLFF, METROPOLIS = range(3)
+ALGORITHMS = {"swendsen-wang": SWENDSEN_WANG, "wolff": WOLFF, "metropolis": METROPOLIS}
+UNLIMITED = 2**62
+
+
+class Update(NamedTuple):
+    algorithm: int
+    q: int
+    bond: np.uint32
+    """The threshold for a bond between equal neighbours."""
+    acceptances: Indices
+    """Metropolis's thresholds."""
+    most_clusters: int = UNLIMITED
+    most_flips: int = UNLIMITED
+    """A Wolff sweep ends at either limit."""
+
+
+@kernel
+def evolve(
+    lattice: Lattice,
+    spins: Bytes,
+    work: Workspace,
+    update: Update,
+    spacing: int,
+    rows: NDArray[np.float64],
+) -> tuple[int, int]:
+    """Fill `rows` with E and m, `spacing` sweeps apart. Returns Wolff's clusters and flips."""
+    q, bond, clusters, flips = update.q, update.bond, 0, 0
+    refresh_halo(lattice, spins)
+    for row in rows:
+        if update.algorithm == SWENDSEN_WANG:
+            swendsen_wang(lattice, spins, work, q, bond, spacing)
+        elif update.algorithm == METROPOLIS:
+            metropolis(lattice, spins, work, q, update.acceptances, spacing)
+        else:
+            made = wolff(
+                lattice, spins, work, q, bond, spacing, update.most_clusters, update.most_flips
+            )
+            clusters, flips = clusters + made[0], flips + made[1]
+        row[0], row[1] = energy(lattice, spins), magnetisation(lattice, spins, q)
+    return clusters, flips
