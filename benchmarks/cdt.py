@@ -2,6 +2,7 @@
 
 python benchmarks/cdt.py samples PATH/cdt_ref.cpp    independent samples per CPU second
 python benchmarks/cdt.py moves PATH/cdt_ref.cpp      accepted moves per CPU second
+python benchmarks/cdt.py published                   results beside the literature's
 python benchmarks/cdt.py memory                      the command's peak at N41 = 600k
 """
 
@@ -17,6 +18,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import typer
+from scipy.optimize import curve_fit
 
 from phaseline.models import get_model
 from phaseline.stats.autocorrelation import error_of_mean, integrated_time
@@ -28,7 +30,7 @@ app = typer.Typer(help=__doc__, add_completion=False)
 
 
 def frozen_chain(sweeps, **parameters):
-    point = MODEL.parameters(slices=SLICES, **parameters)
+    point = MODEL.parameters(**{"slices": SLICES} | parameters)
     chain = MODEL.start(point, np.random.SeedSequence(1), sweeps)
     chain.advance(sweeps)
     chain.freeze()
@@ -63,10 +65,13 @@ def time_reference(source, chain, thermalisation, sweeps, *kappa4):
 
 
 @app.command()
-def samples(reference: Path, seconds: float = 60, reference_sweeps: int = 220_000):
+def samples(reference: Path, effort: float = 1):
     print("| topology | kappa0 | | mean | reference's | per second | reference's | ratio |")
-    for topology in ("torus", "sphere"):
-        for kappa0 in (2.2, 4.0):
+    for topology in ("sphere", "torus"):
+        for kappa0 in (4.0, 2.2):
+            # A chain that is short against its slowest mode looks better than it is.
+            length = effort * (6 if (topology, kappa0) == ("torus", 2.2) else 1)
+            seconds, reference_sweeps = 25 * length, round(120_000 * length)
             chain = frozen_chain(30_000, topology=topology, volume=4000, kappa0=kappa0, delta=0.6)
             ours = time_chain(chain, seconds, spacing=5)
             theirs = time_reference(
@@ -109,6 +114,43 @@ def moves(reference: Path):
                 f"| {ours:.2f} | {theirs:.3f} | {ours / theirs:.0f} |",
                 flush=True,
             )
+
+
+def centred_profile(table, slices):
+    """The mean N41(t), with each sample turned so that its centre of volume is in the middle."""
+    volumes = table[[f"N41({time})" for time in range(1, slices + 1)]].to_numpy()
+    centres = np.rint(-np.angle(np.fft.rfft(volumes)[:, 1]) * slices / (2 * np.pi)).astype(int)
+    return np.mean(
+        [np.roll(row, slices // 2 - at) for row, at in zip(volumes, centres, strict=True)], axis=0
+    )
+
+
+def cos_cubed(time, height, width, stalk):
+    return stalk + height * np.cos(np.clip(time / width, -np.pi / 2, np.pi / 2)) ** 3
+
+
+@app.command()
+def published(sweeps: int = 10_000):
+    def run(sweeps, **parameters):
+        chain = frozen_chain(sweeps, kappa0=2.2, delta=0.6, **parameters)
+        rows = chain.sample(sweeps // 20, 10)
+        return chain, pd.DataFrame(rows, columns=MODEL.observables(chain.point))
+
+    chain, _ = run(2 * sweeps, topology="torus", volume=8000)
+    print(f"torus, 8k: kappa4 = {chain.tuning.kappa4:.4f}")
+    _, table = run(sweeps, topology="torus", volume=20_000, slices=10)
+    slices = table[[f"N41({time})" for time in range(1, 11)]].mean()
+    print(f"torus, 20k: the 10 slices' means spread by {slices.std() / slices.mean():.1%}")
+    for volume in (10_000, 20_000):
+        _, table = run(sweeps, topology="sphere", volume=volume, slices=24)
+        ratio, profile = table.eval("N4 / N41 - 1"), centred_profile(table, 24)
+        times = np.arange(24) - 12
+        best, _ = curve_fit(cos_cubed, times, profile, (profile.max(), 6, 5))
+        misfit = np.std(profile - cos_cubed(times, *best)) / profile.max()
+        print(
+            f"sphere, {volume}: N32/N41 = {ratio.mean():.3f} ± {error_of_mean(ratio):.3f}; "
+            f"cos^3 misses the profile by {misfit:.1%} of its height: {profile.round()}"
+        )
 
 
 @app.command()

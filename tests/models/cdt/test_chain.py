@@ -40,13 +40,21 @@ def test_the_path_ignores_splitting_measuring_and_restoring(pieces, frozen_from)
 def test_tuning_centres_the_volume_and_sizes_the_sweep(kappa0, delta):
     chain = start(volume=2000, kappa0=kappa0, delta=delta)
     assert not chain.ready()
-    chain.advance(2000)
+    chain.advance(17_000)
     assert chain.ready()
     assert chain.freeze() == {"kappa4": chain.tuning.kappa4, "epsilon": 0.001}
     chain.accepted[:] = 0
     n41 = columns(chain, 500, 2)["N41"]
     assert abs(n41.mean() - 2000) < n41.std() / 2
     assert chain.accepted.sum() / 1000 == pytest.approx(2000, rel=0.15)
+
+
+def test_a_torus_that_is_ready_has_gained_its_vertices():
+    chain = start(topology="torus", volume=4000, kappa4=0.93, epsilon=0.0005)
+    while not chain.ready():
+        chain.advance(500)
+    chain.freeze()
+    assert columns(chain, 100, 20)["N0"].mean() > 548  # 561(3) with a spread of 9; 530 at first
 
 
 def test_given_parameters_are_not_tuned():
@@ -58,7 +66,7 @@ def test_given_parameters_are_not_tuned():
 
 def test_a_volume_that_runs_away_ends_the_run():
     with pytest.raises(RunError, match=r"ran away.*Leave out kappa4"):
-        start(kappa4=0.5, epsilon=1e-9).advance(20_000)
+        start(volume=2000, kappa4=0.5, epsilon=1e-5).advance(20_000)
 
 
 @pytest.mark.parametrize(
@@ -79,6 +87,8 @@ def test_a_volume_that_is_not_reached_ends_the_run(sweeps, parameters):
         ({"topology": "torus", "volume": 1200}, "at least 1296"),
         ({"topology": "klein"}, "topology"),
         ({"epsilon": 0.0}, "epsilon"),
+        ({"epsilon": 1.0}, "epsilon"),
+        ({"epsilon": 2e-5}, "cannot hold the volume"),
         ({"kappa0": float("nan")}, "kappa0"),
         ({"mix": "1:1:0:1"}, "four positive weights"),
         ({"kapa4": 1.0}, "kapa4"),

@@ -24,7 +24,7 @@ from phaseline.models.stream import Stream, new_stream, random_words
 if TYPE_CHECKING:
     from phaseline.models.protocol import State
 
-DEFAULT_MIX = (0.4, 0.6, 0.15, 1.0)
+DEFAULT_MIX = (0.4, 0.6, 0.35, 1.0)
 """Chosen by how fast N32 and N0 diffuse. The optimum is broad."""
 SWEEPS_PER_KEYING = 1024
 """How long the census keeps its keys."""
@@ -92,7 +92,7 @@ class CdtChain:
 
     def freeze(self) -> Mapping[str, float]:
         point, n41 = self.point, int(self.mesh.counts[N41])
-        if abs(n41 - point.volume) > point.volume / 5 + 5 * volume_spread(point):
+        if abs(self.tuning.excess) > point.volume / 10 + volume_spread(point):
             raise RunError(
                 f"the volume {point.volume} was not reached: N41 is {n41} after "
                 f"{self.tuning.sweeps} sweeps. {self._advice()}"

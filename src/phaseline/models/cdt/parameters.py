@@ -24,7 +24,8 @@ class CdtParameters(BaseModel):
     kappa0: float = Field(ge=-LARGEST_COUPLING, le=LARGEST_COUPLING)
     delta: float = Field(ge=-LARGEST_COUPLING, le=LARGEST_COUPLING)
     kappa4: float | None = Field(default=None, ge=-LARGEST_COUPLING, le=LARGEST_COUPLING)
-    epsilon: float | None = Field(default=None, gt=0, le=1)
+    epsilon: float | None = Field(default=None, gt=0, le=0.05)
+    """Any more would forbid the 2-8 move, which changes N41 by 6."""
     mix: str | None = None
     """Weights of the 2-4, 3-3, 2-8 and 4-6 moves with their inverses, such as "1:1:0.5:1"."""
 
@@ -35,15 +36,25 @@ class CdtParameters(BaseModel):
             parse_mix(mix)
         return mix
 
+    @property
+    def starting_n41(self) -> int:
+        return STARTING_N41_PER_SLICE[self.topology] * self.slices
+
     @model_validator(mode="after")
     def _check_volume(self) -> Self:
-        start = STARTING_N41_PER_SLICE[self.topology] * self.slices
+        start = self.starting_n41
         # The sphere starts at its smallest size, which can never be a mean.
         least = start + 2 * self.slices if self.topology == "sphere" else start
         if self.volume < least:
             raise ValueError(
                 f"volume = {self.volume} is too small: a {self.topology} with {self.slices} "
                 f"slices needs at least {least}"
+            )
+        weakest = 32 / self.volume**2  # N41 then spreads by an eighth of the volume
+        if self.epsilon is not None and self.epsilon < weakest:
+            raise ValueError(
+                f"epsilon = {self.epsilon:g} cannot hold the volume {self.volume}: "
+                f"it must be at least {weakest:.3g}"
             )
         return self
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from phaseline.models.cdt.parameters import STARTING_N41_PER_SLICE, CdtParameters
+from phaseline.models.cdt.parameters import CdtParameters
 
 GROWTH_SWEEPS = 100
-SETTLING_SWEEPS = 400
-"""The least age at which kappa4 counts as tuned."""
+LEAST_AGE = 400
+"""At which kappa4 counts as tuned."""
+LEAST_AUTOMATIC_AGE = 16_000
+"""The torus gains vertices for about this long, too gently for a test of drift to notice."""
 MOST_ATTEMPTS = 100
 """For each unit of volume in a sweep. It binds only where hardly a move is possible."""
 
@@ -25,28 +27,32 @@ class Tuning:
     """The part of a chain's state that is not the triangulation."""
 
     growth_sweeps: int
+    least_age: int
     kappa4: float
+    excess: float
+    """A running mean of N41 - volume."""
     sweeps: int = 0
     age: int = 0
     """The sweeps that kappa4 is an average over."""
     attempts: float = 10.0
     """For each unit of volume in a sweep."""
-    excess: float = 0.0
-    """A running mean of N41 - volume."""
     frozen: bool = False
 
     @classmethod
     def initial(cls, point: CdtParameters, thermalisation: int | None) -> Tuning:
-        growth = GROWTH_SWEEPS if thermalisation is None else thermalisation // 4
         # Deep in phase A a vertex costs six simplices. Too high a guess is the safe side.
         guess = max(1.0, point.kappa0 / 6 + 0.5) + max(0.0, -point.delta)
-        return cls(min(growth, GROWTH_SWEEPS), guess if point.kappa4 is None else point.kappa4)
+        kappa4 = guess if point.kappa4 is None else point.kappa4
+        excess = float(point.starting_n41 - point.volume)
+        if thermalisation is None:
+            return cls(GROWTH_SWEEPS, LEAST_AUTOMATIC_AGE, kappa4, excess)
+        return cls(min(thermalisation // 4, GROWTH_SWEEPS), LEAST_AGE, kappa4, excess)
 
     def volume_fixing(self, point: CdtParameters) -> tuple[float, float]:
         """epsilon and the target N41 for the next sweep."""
         if self.frozen or self.sweeps >= self.growth_sweeps:
             return final_epsilon(point), float(point.volume)
-        start = STARTING_N41_PER_SLICE[point.topology] * point.slices
+        start = point.starting_n41
         target = start + (point.volume - start) * (self.sweeps + 1) / self.growth_sweeps
         return 2 / target, target
 
@@ -66,7 +72,7 @@ class Tuning:
 
     @property
     def settled(self) -> bool:
-        return self.age >= SETTLING_SWEEPS
+        return self.age >= self.least_age
 
 
 def final_epsilon(point: CdtParameters) -> float:

@@ -55,6 +55,8 @@ class PottsChain:
     ) -> None:
         """`configurations` holds one lattice; or two that have yet to meet, the ordered first."""
         self.point, self.warming = point, warming
+        self.flips = 0
+        """The spins that Wolff has flipped since this object was made."""
         self._lattice = periodic_lattice(point.L, point.dimension)
         self._work = new_workspace(self._lattice, streams)
         self._spins = np.zeros((len(configurations), len(self._lattice.images)), np.uint8)
@@ -98,7 +100,7 @@ class PottsChain:
         rows = np.empty((count, 2))
         for index in range(count):
             if self._is_steady():
-                self._evolve(0, self._steady_update(), spacing, rows[index:])
+                self.flips += self._evolve(0, self._steady_update(), spacing, rows[index:])[1]
                 self.warming.sweeps += (count - index) * spacing
                 break
             if spacing == 0:

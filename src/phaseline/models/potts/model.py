@@ -32,6 +32,9 @@ class Potts:
             order_parameters={"m": "m"},
             features=OBSERVABLES,
             histories=OBSERVABLES,
+            colours="q",
+            exact_coupling="1/log(1 + sqrt(q))" if point.dimension == 2 else None,
+            boundary_dimensions={2: 11 / 8, 3: 17 / 12, 4: 3 / 2} if point.dimension == 2 else {},
         )
 
     def start(
