@@ -62,6 +62,9 @@ class ToyChain:
             row[:] = self.x, self.x - self.shift, self.sweeps
         return rows
 
+    def configuration(self):
+        return np.full((self.point.size, self.point.size), self.sweeps % 251, dtype=np.uint8)
+
     def ready(self):
         return self.sweeps >= TUNING_SWEEPS
 
@@ -90,6 +93,7 @@ class Toy:
             order_parameters={"order": "x"},
             features=("x",),
             histories=("x",),
+            colours=None if point.label == "blind" else "251",
         )
 
     def start(self, point, seed, thermalisation):

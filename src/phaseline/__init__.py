@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from phaseline.campaign.reporting import analyze_folder as analyze_folder
     from phaseline.campaign.reporting import run as run
     from phaseline.campaign.simulation import simulate as simulate
+    from phaseline.campaign.training import train_cnn as train_cnn
     from phaseline.errors import PhaselineError as PhaselineError
     from phaseline.errors import RunError as RunError
     from phaseline.report import write_report as write_report
@@ -37,6 +38,7 @@ _MODULES = {
     "read_status": "runs.status",
     "run": "campaign.reporting",
     "simulate": "campaign.simulation",
+    "train_cnn": "campaign.training",
     "write_report": "report",
 }
 __all__ = list(_MODULES)

@@ -126,6 +126,9 @@ def analyze(
     order_parameter: Annotated[
         list[str] | None, typer.Option(metavar="EXPR", help='Such as "N0/N41". May be repeated.')
     ] = None,
+    cnn_weights: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Weights that train-cnn wrote.")
+    ] = None,
 ) -> None:
     """Analyse runs and write the report. Defaults come from the study's [analysis] table."""
     options = {
@@ -133,9 +136,33 @@ def analyze(
         "features": _split(features),
         "detectors": _split(detectors),
         "order_parameters": order_parameter or None,
+        "cnn_weights": cnn_weights,
     }
     given = {name: value for name, value in options.items() if value is not None}
     _show(phaseline.analyze_folder(folder, output, **given), output)
+
+
+@app.command()
+def train_cnn(
+    size: Annotated[int, typer.Option(metavar="L", help="The side of the lattice.")],
+    output: Output,
+    steps: Annotated[int | None, typer.Option(metavar="N", help="Training steps.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="The random seed.")] = None,
+    time_limit: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Stop training after, say, 10m or 2h.")
+    ] = None,
+) -> None:
+    """Train the network of the cnn detector on Ising images, or resume its training."""
+    with _explaining_interruptions():
+        written = phaseline.train_cnn(
+            size,
+            output,
+            steps=steps,
+            seed=seed,
+            time_limit=time_limit,
+            console=_console(stderr=True),
+        )
+    typer.echo(f"Wrote {written}")
 
 
 @app.command()

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
+    from numpy.typing import NDArray
 
 Value = int | float | str
 
@@ -40,6 +42,24 @@ class Physics:
     """The observables that relax most slowly: watched while thermalising, drawn in the report."""
     profile: Sequence[str] = ()
     """The observables that make up a volume profile, in cyclic order."""
+    colours: str | None = None
+    """An expression: a site of a configuration holds 0 to colours - 1, and no colour is special.
+    None for a model that has no configurations to keep."""
+    exact_coupling: str | None = None
+    """An expression for the known transition in the first coupling. It enters no estimate."""
+    boundary_dimensions: Mapping[int, float] = field(default_factory=dict)
+    """By the number of colours: the known fractal dimension of the boundaries in binarised
+    configurations at the transition. It enters no estimate."""
+
+
+@dataclass(frozen=True)
+class Configurations:
+    """Those that a run kept. They stay on disk until they are asked for."""
+
+    samples: NDArray[np.int64]
+    """For each, the row of `Run.samples` that was measured on it. Increasing."""
+    blocks: Callable[[], Iterator[NDArray[np.uint8]]]
+    """Reads them in that order, as arrays of the shape (configurations, *lattice)."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +77,7 @@ class Run:
     start: str | None = None
     provenance: Mapping[str, Any] = field(default_factory=dict)
     """Plain facts for the report, such as `thermalisation` and `sweeps_per_sample`."""
+    configurations: Configurations | None = None
 
 
 @dataclass(frozen=True)

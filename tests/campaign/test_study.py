@@ -20,6 +20,22 @@ def test_the_grid_is_the_product_of_values_lists_and_ranges(tmp_path):
     assert all(point["label"] == "a" and "shift" not in point for point in points)
 
 
+def test_a_list_mixes_values_and_ranges_that_may_overlap():
+    coarse, fine = {"from": 0, "to": 2, "points": 3}, {"from": 0.9, "to": 1.1, "points": 3}
+    assert expand([5, coarse, fine]) == [5, 0, 1, 2, 0.9, 1.1]
+
+
+def test_repeated_tables_give_the_union_of_their_grids(tmp_path):
+    tables = ["g = [1, 2]\nsize = 4", "g = [3, 4]\nsize = 8", "g = 4.0"]
+    text = "\n[[parameters]]\n".join(['model = "toy_model:Toy"', *tables])
+    (path := tmp_path / "study.toml").write_text(text)
+    points = [(each.parameters["size"], each.parameters["g"]) for each in read_study(path).points]
+    assert points == [(4, 1), (4, 2), (8, 3), (8, 4)]
+    path.write_text(text.replace("size = 8", "size = 0"))
+    with pytest.raises(PhaselineError, match=r"line 7: parameters\.size"):
+        read_study(path)
+
+
 @given(st.integers(-999, 999), st.integers(1, 999), st.integers(2, 30))
 def test_a_finer_range_holds_the_very_points_of_a_coarser_one(first, width, points):
     ends = {"from": first / 100, "to": (first + width) / 100}
@@ -48,6 +64,11 @@ def test_a_finer_range_holds_the_very_points_of_a_coarser_one(first, width, poin
         ({"parameters": "g = {from=0, to=1, points=99999}\nsize = [1, 2]"}, "199998 points"),
         ({"sampling": "samples = 0"}, "line 6: sampling.samples: input should be greater"),
         ({"sampling": "thermalization = 5"}, "did you mean 'thermalisation'?"),
+        (
+            {"parameters": "g = 1\nlabel = 'blind'", "sampling": "configurations = 5"},
+            "line 7: sampling.configurations: this model has no configurations",
+        ),
+        ({"analysis": "detectors = ['cnn']"}, "line 8: analysis.detectors: the detector 'cnn' rea"),
         ({"analysis": "detector = []"}, "line 8: analysis.detector: unknown key"),
         ({"analysis": "detectors = ['forest']"}, "analysis.detectors: unknown detector 'forest'"),
         ({"analysis": "features = ['z']"}, "line 8: analysis.features: unknown feature 'z'"),

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from phaseline.detectors import DETECTORS
+from phaseline.detectors import CNN, DETECTORS
 from phaseline.errors import PhaselineError
 from phaseline.scan import Physics
 
@@ -26,6 +26,8 @@ class Options(BaseModel):
     detectors: list[str] = Field(default=list(DETECTORS), min_length=1)
     order_parameters: list[str] | dict[str, str] | None = None
     """Expressions or names of the model's order parameters; or a table of name to expression."""
+    cnn_weights: str | None = None
+    """What `phaseline train-cnn` wrote, in place of the weights that come with the package."""
 
     def named_order_parameters(self, physics: Physics) -> dict[str, str]:
         """Name to expression."""
@@ -47,7 +49,14 @@ class Options(BaseModel):
                 raise PhaselineError(f"{self.coupling!r} is the size, so it cannot be the coupling")
             _require_known("coupling", self.coupling, parameters)
         for detector in self.detectors:
-            _require_known("detector", detector, list(DETECTORS))
+            _require_known("detector", detector, [*DETECTORS, CNN])
+        if CNN in self.detectors and not (
+            physics.colours and physics.size and physics.dimension == 2
+        ):
+            raise PhaselineError(
+                f"the detector {CNN!r} reads the configurations of a two-dimensional lattice, "
+                "and these runs are not on one"
+            )
         for feature in self.features or ():
             if feature in parameters:
                 raise PhaselineError(f"{feature!r} is a parameter, so it cannot be a feature")

@@ -18,7 +18,8 @@ from phaseline.analysis.options import Options
 from phaseline.analysis.paper import Dataset, apply_detector
 from phaseline.analysis.points import Point, curves, gather
 from phaseline.analysis.result import DetectorResult, Result, Signal, SizeResult
-from phaseline.detectors import load_detector
+from phaseline.analysis.transfer import apply_cnn
+from phaseline.detectors import CNN, load_detector
 from phaseline.errors import PhaselineError
 from phaseline.scan import Physics, Run, Scan, Value
 from phaseline.stats.health import Series
@@ -93,13 +94,16 @@ def _analyze_size(
     watched = [*physics.histories, *invariant] or features
     points = gather(scan.runs, coupling, partial(_watch, watched, expressions))
     trusted = [point.coupling for point in points if point.is_trusted]
-    detectors = _detect(points, features, physics, options.detectors)
+    classifiers = [name for name in options.detectors if name != CNN]
+    detectors = _detect(points, features, physics, classifiers) if classifiers else {}
+    if CNN in options.detectors:
+        detectors[CNN] = apply_cnn(points, coupling, physics, options.cnn_weights)
     voters = [found for found in detectors.values() if found.in_median]
     return SizeResult(
         size=size,
         points=points,
         features=features,
-        ends=(trusted[0], trusted[-1]) if len(trusted) > 1 else None,
+        ends=(trusted[0], trusted[-1]) if classifiers and len(trusted) > 1 else None,
         detectors=detectors,
         median_crossing=median([found.crossing for found in voters if found.crossing]),
         median_peak=median([found.peak for found in voters if found.peak]),

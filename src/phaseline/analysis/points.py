@@ -33,10 +33,14 @@ class Point:
         """An untrusted point is drawn, but enters no estimate."""
         return any(chain.health.problem is None for chain in self.chains)
 
+    @property
+    def usable(self) -> Sequence[Chain]:
+        """The healthy chains; or all, if none is."""
+        return [chain for chain in self.chains if chain.health.problem is None] or self.chains
+
     def measure(self, quantity: Callable[[Run], Array]) -> list[Array]:
-        """A quantity after thermalisation, for each healthy chain; or for all, if none is."""
-        healthy = [chain for chain in self.chains if chain.health.problem is None]
-        return [quantity(chain.run)[chain.health.cut :] for chain in healthy or self.chains]
+        """A quantity after thermalisation, for each usable chain."""
+        return [quantity(chain.run)[chain.health.cut :] for chain in self.usable]
 
 
 def gather(runs: Sequence[Run], coupling: str, watch: Callable[[Run], Series]) -> list[Point]:
@@ -66,6 +70,9 @@ def _examine(coupling: float, runs: Sequence[Run], watch: Callable[[Run], Series
     for run in runs:
         series = watch(run)
         health = examine(series)
+        # A metastable chain looks settled, so only its sampler can know. A frozen one is ordinary.
+        if not health.problem and run.provenance.get("thermalised") is False and _moves(series):
+            health = replace(health, problem="not thermalised: its sampler says so")
         chains.append(Chain(run, health))
         if health.problem is None:
             settled.append({name: values[health.cut :] for name, values in series.items()})

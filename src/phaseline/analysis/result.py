@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,9 @@ from numpy.typing import NDArray
 from phaseline.analysis.points import Point
 from phaseline.scan import Scan, Value
 from phaseline.stats.location import Curve, Location
+
+if TYPE_CHECKING:
+    from phaseline.analysis.transfer import Transfer
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class DetectorResult:
     training_error: float | None = None
     """The part of the crossing's error that comes from training."""
     in_median: bool = False
+    transfer: Transfer | None = None
+    """What the CNN read, where it is this detector."""
 
     @property
     def peak(self) -> Location | None:

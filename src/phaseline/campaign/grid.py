@@ -1,4 +1,4 @@
-"""The values of a study's parameter: one, a list, or an evenly spaced range."""
+"""The values of a study's parameter: one, an evenly spaced range, or a list of either."""
 
 from __future__ import annotations
 
@@ -30,17 +30,28 @@ class Range(BaseModel):
 
 def expand(given: Any) -> list[Value]:
     """Raises `ValueError` with the cause. A number is the same value however it was written."""
-    if isinstance(given, dict):
-        given = Range.model_validate(given).values()
-    values = [_canonical(value) for value in (given if isinstance(given, list) else [given])]
-    if not values:
+    entries = given if isinstance(given, list) else [given]
+    if not entries:
         raise ValueError("the list is empty")
+    _refuse_repeats([_canonical(entry) for entry in entries if not isinstance(entry, dict)])
+    # A fine range may lie inside a coarse one, and share points with it.
+    return list(dict.fromkeys(value for entry in entries for value in _values(entry)))
+
+
+def _values(entry: Any) -> list[Value]:
+    if not isinstance(entry, dict):
+        return [_canonical(entry)]
+    values = [_canonical(value) for value in Range.model_validate(entry).values()]
+    _refuse_repeats(values)
+    return values
+
+
+def _refuse_repeats(values: list[Value]) -> None:
     seen: set[Value] = set()
     for value in values:
         if value in seen:
             raise ValueError(f"the value {value!r} is there twice")
         seen.add(value)
-    return values
 
 
 def _canonical(value: Any) -> Value:

@@ -11,6 +11,7 @@ from pathlib import Path
 from rich.console import Console
 
 from phaseline.campaign.study import read_study
+from phaseline.detectors import CNN
 from phaseline.errors import PhaselineError
 from phaseline.runs.plan import Request
 from phaseline.runs.pool import available_cores
@@ -35,12 +36,13 @@ def simulate(
     `workers` defaults to all cores. `time_limit` is in seconds, or a text such as "2h".
     Progress goes to `console`, if there is one. A run that fails is in `Status.failed`.
     """
-    deadline = time.monotonic() + _seconds(time_limit)
+    deadline = time.monotonic() + parse_duration(time_limit)
     if workers is None:
         workers = available_cores()
     if workers < 1:
         raise PhaselineError(f"the number of workers must be at least 1, not {workers}")
     request = study if isinstance(study, Request) else read_study(study)
+    _require_cnn(request)
     console = console or Console(quiet=True)
     store = Store(Path(folder))
     plan = store.register(request)
@@ -53,7 +55,18 @@ def simulate(
         return advance_runs(store, plan, workers, deadline, watch)
 
 
-def _seconds(limit: float | str | None) -> float:
+def _require_cnn(request: Request) -> None:
+    """Missing weights or a missing PyTorch must not wait for hours of simulation to be found."""
+    if CNN not in request.analysis.get("detectors", ()):
+        return
+    from phaseline.analysis.transfer import lattice_side, open_thermometer
+
+    for side in {lattice_side(each.parameters, each.layout.physics) for each in request.points}:
+        open_thermometer(side, request.analysis.get("cnn_weights"))
+
+
+def parse_duration(limit: float | str | None) -> float:
+    """In seconds; infinite for None."""
     if limit is None:
         return math.inf
     if isinstance(limit, str):

@@ -10,21 +10,25 @@ import sys
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from phaseline.analysis.options import Options
 from phaseline.campaign import grid
+from phaseline.detectors import CNN
 from phaseline.errors import PhaselineError
 from phaseline.models import Model, get_model
 from phaseline.runs.files import explain_os_errors
 from phaseline.runs.plan import Layout, Point, Request, Sampling
 from phaseline.scan import Value
+
+CNN_CONFIGURATIONS = 128
+"""For each run, unless the study gives a number."""
 
 
 class _Tables(BaseModel):
@@ -32,7 +36,7 @@ class _Tables(BaseModel):
 
     model: str
     seed: int | None = Field(default=None, ge=0)
-    parameters: dict[str, Any]
+    parameters: dict[str, Any] | Annotated[list[dict[str, Any]], Field(min_length=1)]
     sampling: dict[str, Any] = {}
     analysis: dict[str, Any] = {}
 
@@ -45,7 +49,7 @@ def read_study(path: str | PathLike[str]) -> Request:
     with source.checking(Sampling, "sampling"):
         sampling = Sampling.model_validate(tables.sampling)
     with source.checking(Options, "analysis"):
-        Options.model_validate(tables.analysis)
+        options = Options.model_validate(tables.analysis)
     with source.checking(None, "model"):
         model = _find_model(tables.model, source.path.parent)
     points = _points(source, model, tables.parameters)
@@ -55,11 +59,27 @@ def read_study(path: str | PathLike[str]) -> Request:
                 Options(**{key: value}).check(
                     layout.physics, layout.observables, model.parameters.model_fields
                 )
-    return Request(tables.model, tables.seed, points, sampling, source.text, tables.analysis)
+    with source.checking(None, "sampling", "configurations"):
+        sampling = _with_configurations(sampling, options, points)
+    analysis = dict(tables.analysis)
+    if options.cnn_weights is not None:
+        analysis["cnn_weights"] = str((source.path.parent / options.cnn_weights).absolute())
+    return Request(tables.model, tables.seed, points, sampling, source.text, analysis)
 
 
 def distinct_layouts(points: Sequence[Point]) -> list[Layout]:
     return list({id(point.layout): point.layout for point in points}.values())
+
+
+def _with_configurations(sampling: Sampling, options: Options, points: Sequence[Point]) -> Sampling:
+    if sampling.configurations and not all(point.layout.physics.colours for point in points):
+        raise ValueError("this model has no configurations to keep")
+    if CNN not in options.detectors:
+        return sampling
+    if sampling.configurations == 0:
+        raise ValueError(f"the detector {CNN!r} reads configurations, so some must be kept")
+    wanted = sampling.configurations or CNN_CONFIGURATIONS
+    return sampling.model_copy(update={"configurations": wanted})
 
 
 def _find_model(name: str, study_folder: Path) -> Model:
@@ -69,16 +89,35 @@ def _find_model(name: str, study_folder: Path) -> Model:
     return get_model(name)
 
 
-def _points(source: _Source, model: Model, parameters: dict[str, Any]) -> list[Point]:
+def _points(
+    source: _Source, model: Model, tables: dict[str, Any] | list[dict[str, Any]]
+) -> list[Point]:
+    """The union of the tables' grids."""
+    points: dict[str, Point] = {}
+    layouts: dict[str, Layout] = {}
+    for index, table in enumerate(tables if isinstance(tables, list) else [tables]):
+        place = source.from_table("parameters", index)
+        for point in _grid(place, model, table, layouts, len(points)):
+            points.setdefault(json.dumps(point.parameters, sort_keys=True), point)
+    return list(points.values())
+
+
+def _grid(
+    source: _Source,
+    model: Model,
+    parameters: dict[str, Any],
+    layouts: dict[str, Layout],
+    earlier_points: int,
+) -> list[Point]:
+    """The points of one table. Their layouts are added to `layouts`, so equal ones are shared."""
     axes: dict[str, list[Value]] = {}
     for name, given in parameters.items():
         with source.checking(grid.Range, "parameters", name):
             axes[name] = grid.expand(given)
     with source.checking(model.parameters, "parameters"):
-        if (count := math.prod(map(len, axes.values()))) > grid.MAX_POINTS:
+        if (count := earlier_points + math.prod(map(len, axes.values()))) > grid.MAX_POINTS:
             raise ValueError(f"the grid has {count} points, and the limit is {grid.MAX_POINTS}")
         points: list[Point] = []
-        layouts: dict[str, Layout] = {}
         for values in itertools.product(*axes.values()):
             asked = json.dumps(dict(zip(axes, values, strict=True)))
             point = model.parameters.model_validate_json(asked, strict=True)
@@ -106,6 +145,8 @@ class _Source:
     path: Path
     text: str
     content: dict[str, Any]
+    start: int = 0
+    """Where in the text the search for a key begins."""
 
     @classmethod
     def read(cls, path: Path) -> _Source:
@@ -118,6 +159,12 @@ class _Source:
             raise PhaselineError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
         except (ValueError, RecursionError) as error:
             raise PhaselineError(f"{path}: not valid TOML: {error}") from None
+
+    def from_table(self, name: str, index: int) -> _Source:
+        """Seek keys from one of the repeated tables `[[name]]` on, if the file has them."""
+        headers = re.finditer(rf"^[ \t]*\[\[[ \t]*{name}[ \t]*\]\]", self.text, re.MULTILINE)
+        header = next(itertools.islice(headers, index, None), None)
+        return replace(self, start=header.start()) if header else self
 
     @contextmanager
     def checking(self, schema: type[BaseModel] | None, *place: str) -> Iterator[None]:
@@ -144,7 +191,7 @@ class _Source:
         start = None
         for key in keys:
             pattern = rf"""^[^#\n]*?(?<![\w-])["']?{re.escape(key)}["']?[ \t]*[=.\]]"""
-            match = re.compile(pattern, re.MULTILINE).search(self.text, start or 0)
+            match = re.compile(pattern, re.MULTILINE).search(self.text, start or self.start)
             if match is None:
                 break
             start = match.start()

@@ -15,6 +15,9 @@ DETECTORS = {
     "random-forest": "supervised:RANDOM_FOREST",
     "support-vector-machine": "supervised:SUPPORT_VECTOR_MACHINE",
 }
+"""Those that learn from the ends of a scan. They are the default."""
+CNN = "cnn"
+"""It comes trained, and reads configurations."""
 
 
 def load_detector(name: str) -> Detector:

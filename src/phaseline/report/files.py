@@ -20,6 +20,7 @@ from phaseline.report.estimates import comparison_plot, estimate_plots
 from phaseline.report.page import Picture, render
 from phaseline.report.plot import STYLE, Plot
 from phaseline.report.summary import summarise
+from phaseline.report.transfer import transfer_plots
 from phaseline.report.wording import labelled_sizes, size_label
 
 _NAME_LENGTH = 80
@@ -33,14 +34,14 @@ def write_files(result: Result, folder: Path) -> Path:
         raise PhaselineError(f"cannot write the report into {folder}: {error}") from error
 
 
-def _write(result: Result, folder: Path) -> Path:
+def _write(result: Result, folder: Path, is_part: bool = False) -> Path:
     figures = folder / "figures"
     figures.mkdir(parents=True, exist_ok=True)
     folders = dict(zip(result.parts, _file_names(result.parts), strict=True))
     summary = json.dumps(_plain(summarise(result, folders)), indent=2, allow_nan=False)
     (folder / "result.json").write_text(summary + "\n", encoding="utf-8")
     for label, part in result.parts.items():
-        _write(part, folder / folders[label])
+        _write(part, folder / folders[label], is_part=True)
 
     pictures = []
     suffixes = _file_names(size_label(result, size) for size in result.sizes)
@@ -49,8 +50,10 @@ def _write(result: Result, folder: Path) -> Path:
         pictures.append([_save(plot, figures, suffix) for plot in plots])
     is_compared = len(labelled_sizes(result)) > 1
     comparison = _save(comparison_plot(result), figures, "") if is_compared else None
+    drawn = [] if is_part else transfer_plots(result)
+    transfer = [_save(plot, figures, "") for plot in drawn]
     page = folder / "report.html"
-    page.write_text(render(result, pictures, comparison, folders), encoding="utf-8")
+    page.write_text(render(result, pictures, comparison, transfer, folders), encoding="utf-8")
     return page
 
 

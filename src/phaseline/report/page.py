@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from phaseline.analysis.axes import label
 from phaseline.analysis.paper import ACCURACY_GATE
 from phaseline.analysis.result import Result, SizeResult
+from phaseline.report.transfer_table import transfer_table
 from phaseline.report.wording import CAVEAT, labelled_sizes, location_text, size_label
 from phaseline.stats.location import Location
 
@@ -33,6 +34,7 @@ def render(
     result: Result,
     pictures: Sequence[Sequence[Picture]],
     comparison: Picture | None,
+    transfer: Sequence[Picture],
     folders: Mapping[str, str],
 ) -> str:
     """`pictures` has a list for each size, and `folders` the subfolder of each part."""
@@ -51,6 +53,8 @@ def render(
         parameters=[label(*each) for each in result.parameters.items()],
         overview=labelled_sizes(result),
         comparison=comparison,
+        transfer_table=transfer_table(result),
+        transfer_pictures=transfer,
         folders=folders,
         sections=[
             (size_label(result, size), size, shown, _run_facts(size))

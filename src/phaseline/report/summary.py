@@ -7,6 +7,7 @@ from typing import Any
 
 from phaseline.analysis.points import Point
 from phaseline.analysis.result import DetectorResult, Result, SizeResult
+from phaseline.report.transfer_table import summarise_transfer
 from phaseline.report.wording import CAVEAT
 from phaseline.stats.location import SIGMAS, Location
 
@@ -60,6 +61,7 @@ def _detector(found: DetectorResult) -> dict[str, Any]:
         "crossing": _location(found.crossing),
         "peak": _location(found.peak),
         "training_error": found.training_error,
+        **(summarise_transfer(found.transfer, _location) if found.transfer else {}),
     }
 
 

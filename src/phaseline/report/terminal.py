@@ -39,8 +39,11 @@ def _table(size: SizeResult) -> Table:
         accuracy = "" if found.accuracy is None else f"{found.accuracy:.2%}"
         located = ["failed"] if found.failure else map(location_text, [found.crossing, found.peak])
         table.add_row(_plain(name), accuracy, *located)
+        if found.transfer:
+            table.add_row("  from the energy alone", "", location_text(found.transfer.by_energy))
     medians = map(location_text, [size.median_crossing, size.median_peak])
-    table.add_row("median", "", *medians, style="bold")
+    if size.ends:
+        table.add_row("median", "", *medians, style="bold")
     for name, signal in size.order_parameters.items():
         table.add_row(_plain(name), "", "", location_text(signal.peak))
     return table

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import platform
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -12,10 +13,11 @@ import numpy as np
 import pandas as pd
 
 from phaseline.errors import PhaselineError
+from phaseline.runs.checkpoint import Checkpoint
 from phaseline.runs.plan import Plan
 from phaseline.runs.status import RunStatus
-from phaseline.runs.store import Store
-from phaseline.scan import Run, Scan
+from phaseline.runs.store import CONFIGURATIONS, CONFIGURED_SAMPLES, GroupStore, Store
+from phaseline.scan import Configurations, Run, Scan
 
 _NAMES_LISTED = 3
 
@@ -64,9 +66,8 @@ def read_runs(
             continue
         files = store.group(group)
         checkpoint = files.checkpoint()
-        for run, record, blocks in zip(
-            group.runs, checkpoint.runs, files.samples(checkpoint), strict=True
-        ):
+        runs = zip(group.runs, checkpoint.runs, files.samples(checkpoint), strict=True)
+        for index, (run, record, blocks) in enumerate(runs):
             columns = plan.layouts[run.layout].observables
             rows = np.concatenate(blocks) if blocks else np.empty((0, len(columns)))
             provenance = {
@@ -77,10 +78,24 @@ def read_runs(
                 "sampler_versions": record.sampler_versions,
             }
             samples = pd.DataFrame(rows, columns=columns, copy=False)
+            kept = _configurations(files, checkpoint, index) if run.configuration_stride else None
             yield (
                 RunStatus(run, record),
-                Run(run.name, run.parameters, samples, record.tuned, provenance=provenance),
+                Run(
+                    run.name,
+                    run.parameters,
+                    samples,
+                    record.tuned,
+                    provenance=provenance,
+                    configurations=kept,
+                ),
             )
+
+
+def _configurations(files: GroupStore, checkpoint: Checkpoint, run: int) -> Configurations | None:
+    samples = list(files.blocks(checkpoint, f"{run}/{CONFIGURED_SAMPLES}"))
+    read = partial(files.blocks, checkpoint, f"{run}/{CONFIGURATIONS}")
+    return Configurations(np.concatenate(samples), read) if samples else None
 
 
 def _warnings(runs: Sequence[RunStatus]) -> list[str]:

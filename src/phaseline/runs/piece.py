@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from phaseline.models import get_model
 from phaseline.runs.checkpoint import Checkpoint
 from phaseline.runs.plan import Layout
-from phaseline.runs.store import GroupStore
+from phaseline.runs.store import CONFIGURATIONS, CONFIGURED_SAMPLES, GroupStore
 from phaseline.runs.walker import Walker, under
 
 _MAX_SEGMENT_BYTES = 64 << 20
@@ -49,7 +49,7 @@ def run_piece(piece: Piece, should_stop: Callable[[], bool]) -> Outcome:
     while active := [walker for walker in walkers if not walker.is_over]:
         for walker in active:
             walker.step()
-        unsaved = sum(rows.nbytes for walker in walkers for rows in walker.samples)
+        unsaved = sum(walker.unsaved_bytes for walker in walkers)
         out_of_time = time.monotonic() - restored >= piece.seconds
         if out_of_time or unsaved >= _MAX_SEGMENT_BYTES or should_stop():
             break
@@ -61,6 +61,9 @@ def run_piece(piece: Piece, should_stop: Callable[[], bool]) -> Outcome:
         arrays |= {f"{index}/{name}": array for name, array in walker.arrays().items()}
         if walker.samples:
             samples[str(index)] = np.concatenate(walker.samples)
+        if kept := walker.configurations:
+            samples[f"{index}/{CONFIGURED_SAMPLES}"] = np.array(list(kept), dtype=np.int64)
+            samples[f"{index}/{CONFIGURATIONS}"] = np.stack(list(kept.values()))
     latest = piece.store.publish(parent, [walker.record for walker in walkers], arrays, samples)
     return Outcome(group.name, latest, time.monotonic() - began - working)
 

@@ -28,6 +28,8 @@ class Sampling(BaseModel):
     samples: int = Field(default=2000, ge=1)
     thermalisation: int | None = Field(default=None, ge=0)
     sweeps_per_sample: int | None = Field(default=None, ge=1)
+    configurations: int | None = Field(default=None, ge=0)
+    """How many of the samples keep their configuration, at least."""
 
 
 class Layout(BaseModel, frozen=True):
@@ -45,6 +47,8 @@ class RunPlan(BaseModel, frozen=True):
     sampling: Sampling
     layout: int
     """An index into `Plan.layouts`."""
+    configuration_stride: int | None = None
+    """Every so many samples, one keeps its configuration. Extending the run does not change it."""
 
     def stream(self, seed: int) -> SeedSequence:
         return SeedSequence(seed, spawn_key=(int(self.identity, 16),))
@@ -104,9 +108,10 @@ def extend(plan: Plan | None, request: Request) -> Plan:
     for point in request.points:
         identity = _identity(request, seed, point)
         name = _name(point, identity)
-        if identity in groups:
+        held = groups[identity].runs[0] if identity in groups else None
+        if held:
             name = groups[identity].name
-            if layouts[groups[identity].runs[0].layout].observables != point.layout.observables:
+            if layouts[held.layout].observables != point.layout.observables:
                 raise PhaselineError(f"the model no longer measures the observables of run {name}")
         if point.layout not in layouts:
             layouts.append(point.layout)
@@ -116,6 +121,7 @@ def extend(plan: Plan | None, request: Request) -> Plan:
             parameters=point.parameters,
             sampling=request.sampling,
             layout=layouts.index(point.layout),
+            configuration_stride=_configuration_stride(request.sampling, held),
         )
         groups[identity] = Group(name=name, runs=[run])
         requested.append(name)
@@ -128,6 +134,19 @@ def extend(plan: Plan | None, request: Request) -> Plan:
         groups=list(groups.values()),
         requested=requested,
     )
+
+
+def _configuration_stride(asked: Sampling, held: RunPlan | None) -> int | None:
+    wanted = min(asked.configurations or 0, asked.samples)
+    if held is None:
+        return asked.samples // wanted if wanted else None
+    stride = held.configuration_stride
+    kept = max(asked.samples, held.sampling.samples) // stride if stride else 0
+    if kept < wanted:
+        raise PhaselineError(
+            f"its run {held.name} keeps {kept} configurations, and the study needs {wanted}"
+        )
+    return stride
 
 
 def _require_same_ensemble(plan: Plan, request: Request) -> None:

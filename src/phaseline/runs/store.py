@@ -9,12 +9,13 @@ from __future__ import annotations
 import json
 import re
 import secrets
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +30,8 @@ Arrays = Mapping[str, NDArray[Any]]
 Content = TypeVar("Content")
 Record = TypeVar("Record", bound=BaseModel)
 
+CONFIGURATIONS = "configurations"
+CONFIGURED_SAMPLES = "configured-samples"
 _RECORD = "checkpoint.json"
 _PLAN = re.compile(r"plan-(\d+)\.json")
 _CHECKPOINT = re.compile(r"checkpoint-(\d+)\.npz")
@@ -103,19 +106,21 @@ class GroupStore:
 
     def samples(self, checkpoint: Checkpoint) -> list[list[NDArray[Any]]]:
         """For each run, its blocks of samples in chain order."""
-        segments = []
+        return [list(self.blocks(checkpoint, str(run))) for run in range(len(checkpoint.runs))]
+
+    def blocks(self, checkpoint: Checkpoint, member: str) -> Iterator[NDArray[Any]]:
+        """One array of each segment that has it, read when its turn comes."""
         for name in checkpoint.segments:
             with _reading(self.folder / name):
-                segments.append(_read_arrays(self.folder / name))
-        keys = map(str, range(len(checkpoint.runs)))
-        return [[segment[key] for segment in segments if key in segment] for key in keys]
+                found = _read_arrays(self.folder / name, member)
+            yield from found.values()
 
     def publish(
         self, parent: Checkpoint, records: list[RunRecord], arrays: Arrays, samples: Arrays
     ) -> Checkpoint:
         """Follow `parent`, and return the latest checkpoint: another writer's, if it was first.
 
-        `samples` are those made since `parent`, keyed by the run's index in the group.
+        `samples` are those made since `parent`, by their names in a segment.
         """
         number = parent.number + 1
         segment = f"samples-{number:06}-{secrets.token_hex(4)}.npz"
@@ -180,7 +185,7 @@ def _reading(path: Path) -> Iterator[None]:
     try:
         with explain_os_errors("read", path):
             yield
-    except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+    except (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error) as error:
         cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
         raise PhaselineError(
             f"{path} is damaged ({cause}); restore it from a backup, "
@@ -203,15 +208,17 @@ def _read_record(path: Path) -> Checkpoint:
         return _parse(Checkpoint, archive.read(_RECORD), path)
 
 
-def _read_arrays(path: Path) -> Arrays:
+def _read_arrays(path: Path, only: str | None = None) -> Arrays:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        return {name: archive[name] for name in archive.files if name != _RECORD}
+        names = [name for name in archive.files if name != _RECORD and only in (None, name)]
+        return {name: archive[name] for name in names}
 
 
 def _write_archive(file: BinaryIO, arrays: Arrays, record: Checkpoint | None = None) -> None:
-    with ZipFile(file, "w") as archive:
+    with ZipFile(file, "w", compresslevel=1) as archive:
         if record is not None:
             archive.writestr(_RECORD, record.model_dump_json())
         for name, array in arrays.items():
+            archive.compression = ZIP_DEFLATED if name.endswith(CONFIGURATIONS) else ZIP_STORED
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)

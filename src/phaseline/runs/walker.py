@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from phaseline.errors import RunError
 from phaseline.models import Chain, Model
+from phaseline.models.protocol import ShowsConfiguration
 from phaseline.runs import equilibration
 from phaseline.runs.checkpoint import RunRecord
 from phaseline.runs.plan import Layout, RunPlan
@@ -37,6 +38,9 @@ class Walker:
         self.run = run
         self.record = record.model_copy(deep=True)
         self.samples: list[NDArray[Any]] = []
+        self.configurations: dict[int, NDArray[np.uint8]] = {}
+        """By the index of their sample in the run."""
+        self.unsaved_bytes = 0
         self._observables = layout.observables
         watched = layout.physics.histories or layout.observables
         self._watched = [layout.observables.index(name) for name in watched]
@@ -114,10 +118,23 @@ class Walker:
         self._history = self._history[:0]
 
     def _sample(self) -> None:
-        rows = self._measure(self.run.sampling.samples - self.record.samples)
-        if len(rows):
-            self.samples.append(rows)
-            self.record.samples += len(rows)
+        record, stride = self.record, self.run.configuration_stride
+        due = self.run.sampling.samples - record.samples
+        rows = self._measure(min(due, stride - record.samples % stride) if stride else due)
+        if not len(rows):
+            return
+        self.samples.append(rows)
+        self.unsaved_bytes += rows.nbytes
+        record.samples += len(rows)
+        if stride and record.samples % stride == 0:
+            self._keep_configuration()
+
+    def _keep_configuration(self) -> None:
+        if not isinstance(self._chain, ShowsConfiguration):
+            raise RunError("the model has `colours`, but its chain has no `configuration()`")
+        kept = np.array(self._chain.configuration(), dtype=np.uint8)
+        self.configurations[self.record.samples - 1] = kept
+        self.unsaved_bytes += kept.nbytes
 
     def _watch(self) -> bool:
         """Add to the history, and say whether it is time to judge it."""

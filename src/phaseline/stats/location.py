@@ -18,6 +18,7 @@ SIGMAS = (1, 2, 3)
 _SATURATED = 1e-3
 """Closer than this to 0 or 1, a probability says nothing of the distance to its crossing."""
 _JUMP_FACTOR = 4.0
+_SQUEEZE = 100.0
 
 Array = NDArray[np.float64]
 Interval = tuple[float, float]
@@ -109,6 +110,17 @@ def crossing(probability: Curve, level: float) -> Location | None:
     if intervals[0] == intervals[-1] and np.isin(intervals[0], couplings).all():
         return Location.in_jump(*intervals[0])
     return Location(crossing_value(couplings, values, level), intervals)
+
+
+def level_crossing(curve: Curve, level: Estimate) -> Location | None:
+    """Where any curve, rising or falling, passes an uncertain level; None unless it does."""
+    excess, errors = curve.values - level.value, np.hypot(curve.errors, level.error)
+    if not excess[0] * excess[-1] < 0:
+        return None
+    # Squeezed so close to 1/2, it is a probability whose logistic curves are straight lines.
+    scale = _SQUEEZE * float((np.abs(excess) + SIGMAS[-1] * errors).max())
+    falling = 0.5 + np.sign(excess[0]) * excess / scale
+    return crossing(Curve(curve.couplings, falling, errors / scale), 0.5)
 
 
 def peak(mean: Curve, susceptibility: Curve) -> Location | None:
