@@ -6,10 +6,12 @@ from phaseline import PhaselineError
 from phaseline.runs import runner
 from toy_model import write_study
 
+FIXED = "thermalisation = 20\nsweeps_per_sample = 1"
+
 
 def simulate(folder, sampling, workers=1):
     folder.mkdir(exist_ok=True)
-    study = write_study(folder, "g = [-1, 1]\nsize = 64", sampling)
+    study = write_study(folder, "g = [-1, 1]\nsize = 64", f"{FIXED}\n{sampling}")
     phaseline.simulate(study, folder, workers=workers)
     return phaseline.load_scan(folder).runs[0]
 

@@ -56,13 +56,14 @@ def comparison_plot(result: Result) -> Plot:
         values, lows, highs = np.reshape(numbers, (-1, 3)).T
         heights = np.array(list(found)) + 0.6 * ((index + 0.5) / len(series) - 0.5)
         axes.hlines(heights, lows, highs, color=colour)
-        axes.plot(values, heights, marker, color=colour, label=name)
+        axes.plot(values, heights, marker, color=colour, label=name if found else None)
         plot.rows += [
             (sizes[row][0], name, *each) for row, each in zip(found, numbers, strict=True)
         ]
     axes.set_yticks(range(len(sizes)), [label for label, _ in sizes])
     axes.set(xlabel=result.coupling, ylim=(len(sizes) - 0.5, -0.5))
-    plot.figure.legend(loc="outside right upper")
+    if plot.rows:
+        plot.figure.legend(loc="outside right upper")
     return plot
 
 

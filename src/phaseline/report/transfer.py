@@ -25,6 +25,7 @@ _IMAGES_DRAWN = 1200
 _PANELS_ACROSS = 4
 _ZOOM = 0.02
 _FEWEST_IN_HISTOGRAM = 5
+_BINS = 12
 
 
 @dataclass(frozen=True)
@@ -137,7 +138,7 @@ def _dependence(series: Sequence[_Series]) -> Plot:
     outputs = [each.transfer.readings.output for each in series]
     _scatter([panels["E"], panels["M"]], series, outputs, "output")
     selected = [output[chosen] for output, chosen in zip(outputs, inside, strict=True)]
-    bins = np.histogram_bin_edges(np.concatenate(selected), 20).tolist()
+    bins = np.histogram_bin_edges(np.concatenate(selected), _BINS).tolist()
     for each, values, chosen in zip(series, selected, inside, strict=True):
         if len(values) >= _FEWEST_IN_HISTOGRAM:
             label = f"{each.label}: {len(values)} images"
