@@ -7,8 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from phaseline.detectors.cnn.ising import CRITICAL_TEMPERATURE
 from phaseline.stats.estimate import Estimate
 
-DEFAULT_STEPS = 20_000
-SMALLEST_SIZE = 8
+DEFAULT_STEPS = 24_000
+SMALLEST_SIZE, LARGEST_SIZE = 8, 1024
+"""Memory for training grows as the size squared."""
 
 
 class _Record(BaseModel):
@@ -18,11 +19,11 @@ class _Record(BaseModel):
 class Recipe(_Record):
     """All that decides a training's course."""
 
-    size: int = Field(ge=SMALLEST_SIZE)
+    size: int = Field(ge=SMALLEST_SIZE, le=LARGEST_SIZE)
     steps: int = Field(default=DEFAULT_STEPS, ge=1)
-    seed: int = Field(default=0, ge=0)
-    batch: int = 32
-    learning_rate: float = 2e-3
+    seed: int = Field(default=0, ge=0, lt=2**64)
+    batch: int = 16
+    learning_rate: float = 1e-3
     lowest_temperature: float = Field(default=0.5 * CRITICAL_TEMPERATURE, gt=0)
     highest_temperature: float = Field(default=1.5 * CRITICAL_TEMPERATURE, gt=0)
 

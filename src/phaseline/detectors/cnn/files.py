@@ -36,7 +36,7 @@ def read(path: Path, kind: type[Record], what: str) -> tuple[dict[str, Tensor], 
             raise ValueError(f"`phaseline train-cnn` did not write it as {what}")
         if (version := metadata.get("format")) != FORMAT:
             raise ValueError(f"it has format {version}, and this phaseline reads format {FORMAT}")
-        tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
+        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         for name, tensor in tensors.items():
             if not tensor.isfinite().all():
                 raise ValueError(f"{name} holds numbers that are not finite")

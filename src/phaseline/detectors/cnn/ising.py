@@ -16,7 +16,8 @@ _POSTERIOR_POINTS = 2048
 
 def energy_per_site(images: Images) -> Array:
     """-(equal links) / sites for each image of (n, L, L): from -2 to 0."""
-    return -sum((images == np.roll(images, 1, axis)).mean(axis=(1, 2)) for axis in (1, 2))
+    down, across = ((images == np.roll(images, 1, axis)).mean(axis=(1, 2)) for axis in (1, 2))
+    return -(down + across)
 
 
 def log_partition_function(size: int, temperatures: Array) -> Array:
@@ -26,12 +27,12 @@ def log_partition_function(size: int, temperatures: Array) -> Array:
     gamma = np.arccosh(np.cosh(coupling) / np.tanh(coupling) - np.cos(angles[1:]))
     # The first mode changes sign at the critical temperature.
     gamma = np.hstack([coupling + np.log(np.tanh(coupling / 2)), gamma])
-    odd, even = (
-        np.logaddexp(half, -half).sum(axis=1) + np.log1p(np.tanh(half).prod(axis=1))
-        for half in (size * gamma[:, 1::2] / 2, size * gamma[:, ::2] / 2)
-    )
+    halves = size / 2 * np.stack([gamma[:, 1::2], gamma[:, ::2]])
+    log_cosh_products = np.logaddexp(halves, -halves).sum(axis=2)
+    largest = log_cosh_products.max(axis=0)
+    terms = np.exp(log_cosh_products - largest) * (1 + np.tanh(halves).prod(axis=2))
     bulk = size**2 * (coupling + np.log(2 * np.sinh(coupling)) / 2)
-    return bulk[:, 0] + np.logaddexp(odd, even) - math.log(2)
+    return bulk[:, 0] + largest + np.log(terms.sum(axis=0) / 2)
 
 
 class EnergyEstimator:

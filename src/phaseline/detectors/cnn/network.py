@@ -18,12 +18,12 @@ _PIXELS_PER_PASS = 8 * 128**2
 
 
 class Network(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, layout: torch.memory_format = torch.channels_last) -> None:
         super().__init__()
         self.convolutions = _convolutions()
         self.dense = _dense()
         self.output = nn.Linear(HIDDEN_WIDTHS[-1], 1)
-        self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.convolutions.to(memory_format=layout)  # type: ignore[call-overload]
 
     def forward(self, images: Tensor, bfloat16: bool = False) -> tuple[Tensor, Tensor]:
         """From (n, L, L) to the temperatures (n,) and the last hidden layer (n, 32)."""

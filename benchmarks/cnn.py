@@ -1,0 +1,69 @@
+"""The CNN on one core: training beside plain float32, reading, and the error on unseen images.
+
+python benchmarks/cnn.py speed [--size L]
+python benchmarks/cnn.py accuracy [--size L --weights FILE]
+"""
+
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+import typer
+
+from phaseline.detectors.cnn import load_thermometer
+from phaseline.detectors.cnn.card import Recipe
+from phaseline.detectors.cnn.images import training_batches
+from phaseline.detectors.cnn.learner import Learner
+from phaseline.detectors.cnn.validation import validate
+
+app = typer.Typer(help=__doc__, add_completion=False)
+
+
+def time_training(recipe, bfloat16, layout):
+    """Images per CPU second over a whole short schedule, with their sampling."""
+    learner = Learner(recipe, layout)
+    learner.bfloat16 &= bfloat16
+    batches = training_batches(recipe, 0)
+    for step in (0, recipe.steps - 1):  # compiles
+        learner.learn(step, *next(batches))
+    began = time.process_time()
+    for step in range(recipe.steps):
+        learner.learn(step, *next(batches))
+    return recipe.steps * recipe.batch / (time.process_time() - began)
+
+
+@app.command()
+def speed(size: int = 128, steps: int = 100):
+    recipe = Recipe(size=size, steps=steps)
+    learner = Learner(recipe)
+    if learner.device.type != "cpu":
+        raise typer.BadParameter("this times the processor: hide the GPU, CUDA_VISIBLE_DEVICES=")
+    plain = time_training(recipe, False, torch.contiguous_format)
+    rates = {
+        "plain float32": plain,
+        "float32, channels last": time_training(recipe, False, torch.channels_last),
+        f"train-cnn, {learner.arithmetic}": time_training(recipe, True, torch.channels_last),
+    }
+    for name, rate in rates.items():
+        print(f"{name:30} {rate:6.0f} images/s  {rate / plain:.2f} times plain float32")
+    images = np.tile(next(training_batches(recipe, 0))[0], (64, 1, 1))
+    began = time.process_time()
+    learner.network.read(images)
+    print(f"{'reading, float32':30} {len(images) / (time.process_time() - began):6.0f} images/s")
+
+
+@app.command()
+def accuracy(size: int = 128, weights: Path | None = None, seed: int = 1):
+    """A seed other than the training's gives images that its own validation did not see."""
+    thermometer = load_thermometer(size, weights)
+    recipe = Recipe(**thermometer.card["recipe"] | {"seed": seed})
+    found = validate(thermometer.read, recipe, 100)
+    print(f"RMS error {found.rms_error:.4f}; from the energy {found.energy_rms_error:.4f}")
+    print(f"ratio {found.error_ratio} on {found.images} images")
+    print(f"at Tc {found.critical_output}; stated {thermometer.critical_output}")
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    app()
