@@ -130,21 +130,21 @@ def cos_cubed(time, height, width, stalk):
 
 
 @app.command()
-def published(sweeps: int = 10_000):
+def published(sweeps: int = 30_000):
     def run(sweeps, **parameters):
         chain = frozen_chain(sweeps, kappa0=2.2, delta=0.6, **parameters)
         rows = chain.sample(sweeps // 20, 10)
         return chain, pd.DataFrame(rows, columns=MODEL.observables(chain.point))
 
-    chain, _ = run(2 * sweeps, topology="torus", volume=8000)
+    chain, _ = run(sweeps, topology="torus", volume=8000)
     print(f"torus, 8k: kappa4 = {chain.tuning.kappa4:.4f}")
-    _, table = run(sweeps, topology="torus", volume=20_000, slices=10)
+    _, table = run(sweeps, topology="torus", volume=10_000, slices=10)
     slices = table[[f"N41({time})" for time in range(1, 11)]].mean()
-    print(f"torus, 20k: the 10 slices' means spread by {slices.std() / slices.mean():.1%}")
+    print(f"torus, 10k: the 10 slices' means spread by {slices.std() / slices.mean():.1%}")
     for volume in (10_000, 20_000):
-        _, table = run(sweeps, topology="sphere", volume=volume, slices=24)
-        ratio, profile = table.eval("N4 / N41 - 1"), centred_profile(table, 24)
-        times = np.arange(24) - 12
+        _, table = run(sweeps, topology="sphere", volume=volume, slices=48)
+        ratio, profile = table.eval("N4 / N41 - 1"), centred_profile(table, 48)
+        times = np.arange(48) - 24
         best, _ = curve_fit(cos_cubed, times, profile, (profile.max(), 6, 5))
         misfit = np.std(profile - cos_cubed(times, *best)) / profile.max()
         print(

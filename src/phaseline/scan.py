@@ -29,6 +29,8 @@ class Physics:
     """volume = size ** dimension."""
     action: str | None = None
     """S in the weight exp(-S)."""
+    constraints: Mapping[str, str] = field(default_factory=dict)
+    """A parameter of the action to the expression whose mean it is tuned to make zero."""
     order_parameters: Mapping[str, str] = field(default_factory=dict)
     """Name to expression."""
     features: Sequence[str] = ()

@@ -20,8 +20,16 @@ def cdt_physics(slices: int) -> Physics:
         size="volume",
         dimension=1,
         action="-(kappa0 + 6*delta)*N0 + kappa4*N4 + delta*N41 + epsilon*(N41 - volume)**2",
+        constraints={"kappa4": "N41 - volume"},
         order_parameters={"OP1": "N0/N41", "OP2": "N4/N41 - 1"},
         features=feature_names(slices),
+        feature_sets={
+            "independent": [
+                f"{name}({t})" for name in SLICE_FEATURES if name != "N14" for t in times
+            ],
+            "global": ["N0", "N4", "N41", "MO"],
+            "global without N4": ["N0", "N41", "MO"],
+        },
         symmetry={
             f"{name}({time})": f"{name}({time % slices + 1})"
             for name in SLICE_FEATURES

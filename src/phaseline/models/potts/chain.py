@@ -86,8 +86,11 @@ class PottsChain:
         return cls(point, state["configurations"], streams, from_arrays(Warming, state))
 
     def state(self) -> State:
-        arrays = {"configurations": self._configurations(), "streams": self._work.streams.copy()}
-        return arrays | to_arrays(self.warming)
+        return {
+            "configurations": self._configurations(),
+            "streams": self._work.streams.copy(),
+            **to_arrays(self.warming),
+        }
 
     def configuration(self) -> Bytes:
         """The colours, from 0. Shape (L,) * dimension."""

@@ -68,7 +68,7 @@ def _flip_cluster(
             for offset in (-lattice.strides[axis], lattice.strides[axis]):
                 unused -= 1
                 neighbour = lattice.images[np.uint64(place + offset)]
-                joins = np.int64((spins[neighbour] == old) & (dice[np.uint64(unused)] < bond))
+                joins = int(np.int64((spins[neighbour] == old) & (dice[np.uint64(unused)] < bond)))
                 spins[neighbour] ^= toggle & -joins
                 queue[np.uint64(size)] = neighbour
                 size += joins
