@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from phaseline.analysis import Options, analyze
+from phaseline.analysis import Options, analyze, pipeline
 from phaseline.analysis.observables import MAX_COPIES, symmetry_copies
+from phaseline.analysis.result import Studies
 from phaseline.detectors import DETECTORS, supervised
 from synthetic import RING, chain, ring_scan, scan_of
 
@@ -12,7 +13,7 @@ LOGISTIC = "logistic-regression"
 ONE = Options(detectors=[LOGISTIC])
 
 
-def test_all_seven_detectors_and_the_order_parameter_find_the_transition():
+def test_all_fourteen_detectors_and_the_order_parameter_find_the_transition():
     (size,) = analyze(ring_scan(centre=0.43)).sizes
     assert list(size.detectors) == list(DETECTORS)
     for found in size.detectors.values():
@@ -26,8 +27,9 @@ def test_all_seven_detectors_and_the_order_parameter_find_the_transition():
 
 
 @pytest.mark.parametrize("name", [LOGISTIC, "decision-tree"])
-def test_the_crossing_covers_the_truth_only_with_the_training_error(name):
+def test_the_crossing_covers_the_truth_only_with_the_training_error(name, monkeypatch):
     """By symmetry the truth is 0.5. Short ends and a long middle let training dominate."""
+    monkeypatch.setattr(pipeline, "_study", lambda *_: Studies())  # They only cost time here.
     rng = np.random.default_rng(0)
 
     def columns(g):

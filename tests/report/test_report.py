@@ -58,9 +58,9 @@ def test_result_json_has_the_agreed_shape(report):
 def test_the_page_is_offline_and_its_links_lead_to_files(report):
     _, folder = report
     page = (folder / "report.html").read_text()
-    assert [source[:14] for source in re.findall('src="(.*?)"', page)] == ["data:image/png"] * 5
+    assert [source[:14] for source in re.findall('src="(.*?)"', page)] == ["data:image/png"] * 12
     links = re.findall('href="(.*?)"', page)
-    assert len(links) == 16 and all((folder / link).stat().st_size for link in links)
+    assert len(links) == 37 and all((folder / link).stat().st_size for link in links)
 
 
 def test_the_page_and_the_terminal_give_the_estimate_with_its_caveat(report):
@@ -109,6 +109,31 @@ def test_a_scan_without_any_estimate_is_reported_the_same_each_time(tmp_path, va
     assert all(each["status"] == "failed" and each["reason"] for each in size["detectors"].values())
     for path in (tmp_path / "a").rglob("*.*"):
         assert path.read_bytes() == (tmp_path / "b" / path.relative_to(tmp_path / "a")).read_bytes()
+
+
+def test_the_studies_are_in_result_json_and_on_the_page(report):
+    result, folder = report
+    studies, (size,) = result.sizes[0].studies, read_json(folder)["sizes"]
+    assert size["median"]["systematic_error"] == studies.systematic_error > 0
+    assert size["end_dependence"]["retrainings"][0]["ends"] == [0, 1]
+    assert size["confusion"]["peak"]["value"] == studies.confusion.peak.value
+    assert size["feature_study"]["ranking"][0]["feature"] == "x"
+    page = (folder / "report.html").read_text()
+    assert f"± {studies.systematic_error:.2g}" in page
+    assert str(studies.confusion.peak.estimate) in page
+
+
+def test_a_new_report_removes_the_old_ones_files_and_no_others(tmp_path):
+    scans = [scan_of(lambda g: {"x": [1.0, 3.0, 2.0]}, [0, 1], q=q) for q in (2, 3)]
+    write_report(analyze(replace(scans[0], runs=[*scans[0].runs, *scans[1].runs])), tmp_path)
+    kept = [tmp_path / "figures" / "mine.png", tmp_path / "q=3" / "figures" / "mine.csv"]
+    for path in kept:
+        path.touch()
+    assert (tmp_path / "figures" / "comparison.png").exists()
+    write_report(analyze(scans[0]), tmp_path)
+    assert {path.stem for path in tmp_path.glob("figures/*")} == {"histories", "mine"}
+    assert list(tmp_path.glob("q=*/**/*.*")) == kept[1:]
+    assert not (tmp_path / "q=2").exists()
 
 
 def test_a_folder_that_cannot_be_made_is_named(report, tmp_path):

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
-from functools import partial
-from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from phaseline.analysis.observables import symmetry_copies
-from phaseline.analysis.points import Point, curves
+from phaseline.analysis.dataset import Dataset, Rows
+from phaseline.analysis.points import curves
 from phaseline.analysis.result import DetectorResult, Signal
-from phaseline.scan import Physics
 from phaseline.stats.location import Curve, crossing, crossing_value, peak
 from phaseline.stats.resampling import Indices, redraw_training, split_by_blocks
 
@@ -29,66 +25,36 @@ TRAINING_ROWS = 1000
 _PROBE_ROWS = 400
 _CHUNK_ROWS = 4096
 
-Rows = NDArray[np.float32]
-"""(samples, copies, features): an index picks a sample together with its copies."""
-
-
-@dataclass(frozen=True)
-class Dataset:
-    """What detectors see at one size."""
-
-    points: Sequence[Point]
-    rows: Sequence[Rows]
-    """For each point, its replicas end to end."""
-    replica_starts: Sequence[Indices]
-    """For each point, where its second and later replicas begin."""
-    trusted: NDArray[np.bool_]
-
-    @classmethod
-    def of(cls, points: Sequence[Point], features: Sequence[str], physics: Physics) -> Dataset:
-        """Standardise the features on the ends: the outermost of two or more trusted points."""
-        copies = partial(symmetry_copies, features=features, physics=physics)
-        trusted = np.array([point.is_trusted for point in points])
-        low, high = (points[end].measure(copies) for end in np.flatnonzero(trusted)[[0, -1]])
-        ends = np.concatenate([*low, *high]).reshape(-1, len(features))
-        centre = ends.mean(axis=0)
-        scale = np.where(np.ptp(ends, axis=0) > 0, ends.std(axis=0), np.inf)
-        rows, starts = [], []
-        for point in points:
-            replicas = point.measure(copies)
-            rows.append(((np.concatenate(replicas) - centre) / scale).astype(np.float32))
-            starts.append(np.cumsum([len(replica) for replica in replicas])[:-1])
-        return cls(points, rows, starts, trusted)
-
-    @property
-    def trusted_rows(self) -> list[Rows]:
-        return list(compress(self.rows, self.trusted))
-
-    @property
-    def ends(self) -> tuple[Rows, Rows]:
-        return self.trusted_rows[0], self.trusted_rows[-1]
-
 
 def apply_detector(detector: Detector, data: Dataset, pool: Executor) -> DetectorResult:
     """Steps 1 to 9. A detector that cannot learn or be validated comes back with its reason."""
     try:
-        return _apply(detector, data, pool)
+        return _apply(detector, data.invariants if detector.needs_invariants else data, pool)
     except (ArithmeticError, ValueError) as error:
         return DetectorResult(failure=f"it could not be fitted: {error}")
 
 
-def _apply(detector: Detector, data: Dataset, pool: Executor) -> DetectorResult:
+def learn(detector: Detector, data: Dataset, pool: Executor) -> tuple[Scorer, float]:
+    """Train on blocks of the ends. Also gives the accuracy on their other blocks."""
     level = detector.transition_score
     training, validation = zip(*(split_by_blocks(len(end)) for end in data.ends), strict=True)
     scorer = _train(detector, data, training, np.random.default_rng(0))
     held_out = [end[samples] for end, samples in zip(data.ends, validation, strict=True)]
-    low, high = _score(scorer, held_out, pool)
-    accuracy = float(np.mean(low > level) + np.mean(high < level)) / 2
+    low, high = score(scorer, held_out, pool)
+    return scorer, float(np.mean(low > level) + np.mean(high < level)) / 2
+
+
+def _apply(detector: Detector, data: Dataset, pool: Executor) -> DetectorResult:
+    level = detector.transition_score
+    scorer, accuracy = learn(detector, data, pool)
     if not accuracy > ACCURACY_GATE:
         return DetectorResult(f"validation accuracy is not above {ACCURACY_GATE:.1%}", accuracy)
 
-    scores = zip(_score(scorer, data.rows, pool), data.replica_starts, strict=True)
-    mean, susceptibility = curves(data.points, [np.split(*point) for point in scores])
+    scores = [
+        np.split(_condensed(point), starts)
+        for point, starts in zip(score(scorer, data.rows, pool), data.replica_starts, strict=True)
+    ]
+    mean, susceptibility = curves(data.points, scores)
     trusted_mean = mean.select(data.trusted)
     crossed = crossing(trusted_mean, level)
     if crossed is None:
@@ -102,7 +68,15 @@ def _apply(detector: Detector, data: Dataset, pool: Executor) -> DetectorResult:
         crossing=crossed.widened(training_error),
         training_error=training_error,
         in_median=detector.in_median,
+        scores=scores,
     )
+
+
+def _condensed(scores: NDArray[Any]) -> NDArray[Any]:
+    """At most two copies of each sample, with the mean and the variance of all its copies."""
+    if scores.shape[1] > 2:
+        scores = scores.mean(axis=1, keepdims=True) + scores.std(axis=1, keepdims=True) * [-1, 1]
+    return scores.astype(np.float32)
 
 
 def _training_error(
@@ -116,7 +90,7 @@ def _training_error(
     probes = [_thin(rows, np.arange(len(rows)), _PROBE_ROWS, rng) for rows in data.trusted_rows]
 
     def probe(trained: Scorer) -> NDArray[np.float64]:
-        return np.array([scores.mean() for scores in _score(trained, probes, pool)])
+        return np.array([scores.mean() for scores in score(trained, probes, pool)])
 
     offset, means = mean.values - probe(scorer), [mean.values]
     for _ in range(RETRAININGS):
@@ -142,7 +116,7 @@ def _thin(rows: Rows, samples: Indices, limit: int, rng: np.random.Generator) ->
     return rows[rng.permutation(samples)[: limit // rows.shape[1]]]
 
 
-def _score(scorer: Scorer, points: Sequence[Rows], pool: Executor) -> list[NDArray[Any]]:
+def score(scorer: Scorer, points: Sequence[Rows], pool: Executor) -> list[NDArray[Any]]:
     """Scores of the shape (samples, copies) for each point. Chunks bound a scorer's memory."""
     flat = [rows.reshape(-1, rows.shape[2]) for rows in points]
     if sum(map(len, flat)) <= 4 * _CHUNK_ROWS:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
@@ -13,12 +12,18 @@ from threadpoolctl import threadpool_limits
 
 from phaseline.action import Expression, parse
 from phaseline.analysis import axes
+from phaseline.analysis.confusion import learn_by_confusion
+from phaseline.analysis.dataset import Dataset
+from phaseline.analysis.ends import move_ends
+from phaseline.analysis.features import study_features
+from phaseline.analysis.histograms import compare_histograms
 from phaseline.analysis.observables import Array, column, evaluate, unfit_features
 from phaseline.analysis.options import Options
-from phaseline.analysis.paper import Dataset, apply_detector
+from phaseline.analysis.paper import apply_detector
 from phaseline.analysis.points import Point, curves, gather
-from phaseline.analysis.result import DetectorResult, Result, Signal, SizeResult
+from phaseline.analysis.result import DetectorResult, Result, Signal, SizeResult, Studies
 from phaseline.analysis.transfer import apply_cnn
+from phaseline.cores import available_cores
 from phaseline.detectors import CNN, load_detector
 from phaseline.errors import PhaselineError
 from phaseline.scan import Physics, Run, Scan, Value
@@ -95,7 +100,7 @@ def _analyze_size(
     points = gather(scan.runs, coupling, partial(_watch, watched, expressions))
     trusted = [point.coupling for point in points if point.is_trusted]
     classifiers = [name for name in options.detectors if name != CNN]
-    detectors = _detect(points, features, physics, classifiers) if classifiers else {}
+    detectors, studies = _detect(points, features, physics, classifiers, expressions)
     if CNN in options.detectors:
         detectors[CNN] = apply_cnn(points, coupling, physics, options.cnn_weights)
     voters = [found for found in detectors.values() if found.in_median]
@@ -109,6 +114,7 @@ def _analyze_size(
         median_peak=median([found.peak for found in voters if found.peak]),
         order_parameters={name: _signal(points, each) for name, each in expressions.items()},
         profile=_profile(points, physics.profile),
+        studies=studies,
     )
 
 
@@ -119,21 +125,46 @@ def _watch(columns: Sequence[str], expressions: Mapping[str, Expression], run: R
 
 
 def _detect(
-    points: Sequence[Point], features: Sequence[str], physics: Physics, names: Sequence[str]
-) -> dict[str, DetectorResult]:
-    if not features:
-        return dict.fromkeys(names, DetectorResult("no observable can serve as a feature"))
+    points: Sequence[Point],
+    features: Sequence[str],
+    physics: Physics,
+    names: Sequence[str],
+    order_parameters: Mapping[str, Expression],
+) -> tuple[dict[str, DetectorResult], Studies]:
+    if not names or not features:
+        failed = DetectorResult("no observable can serve as a feature")
+        return dict.fromkeys(names, failed), Studies()
     if sum(point.is_trusted for point in points) < 2:
-        return dict.fromkeys(names, DetectorResult("fewer than two points have a settled run"))
+        failed = DetectorResult("fewer than two points have a settled run")
+        return dict.fromkeys(names, failed), Studies()
     detectors = {name: load_detector(name) for name in names}
     data = Dataset.of(points, features, physics)
     # One thread inside each library call: the sums then do not depend on the number of cores.
-    threads = min(os.cpu_count() or 1, _MAX_THREADS)
+    threads = min(available_cores(), _MAX_THREADS)
     with (
         threadpool_limits(1),
         ThreadPoolExecutor(threads, initializer=threadpool_limits, initargs=(1,)) as pool,
     ):
-        return {name: apply_detector(each, data, pool) for name, each in detectors.items()}
+        found = {name: apply_detector(each, data, pool) for name, each in detectors.items()}
+        return found, _study(data, features, physics, order_parameters, pool)
+
+
+def _study(
+    data: Dataset,
+    features: Sequence[str],
+    physics: Physics,
+    order_parameters: Mapping[str, Expression],
+    pool: Executor,
+) -> Studies:
+    observables = {
+        name: partial(evaluate, expression=each) for name, each in order_parameters.items()
+    } or {name: partial(column, name=name) for name in features}
+    return Studies(
+        ends=move_ends(data, pool),
+        confusion=learn_by_confusion(data),
+        features=study_features(data, features, physics, pool) if len(features) > 1 else None,
+        histograms=compare_histograms(data, observables, pool),
+    )
 
 
 def _signal(points: Sequence[Point], expression: Expression) -> Signal:

@@ -14,6 +14,10 @@ from phaseline.scan import Scan, Value
 from phaseline.stats.location import Curve, Location
 
 if TYPE_CHECKING:
+    from phaseline.analysis.confusion import Confusion
+    from phaseline.analysis.ends import EndDependence
+    from phaseline.analysis.features import FeatureStudy
+    from phaseline.analysis.histograms import Histograms
     from phaseline.analysis.transfer import Transfer
 
 
@@ -38,10 +42,28 @@ class DetectorResult:
     in_median: bool = False
     transfer: Transfer | None = None
     """What the CNN read, where it is this detector."""
+    scores: Sequence[Sequence[NDArray[np.float32]]] = field(default=(), repr=False, compare=False)
+    """For each point, as `Point.measure` gives a quantity, with the shape (samples, 1 or 2).
+    The columns stand for a sample's symmetry copies: they have their mean and mean square."""
 
     @property
     def peak(self) -> Location | None:
         return self.signal.peak if self.signal else None
+
+
+@dataclass(frozen=True)
+class Studies:
+    """What retraining logistic regression shows. Each is None where the scan is too small."""
+
+    ends: EndDependence | None = None
+    confusion: Confusion | None = None
+    features: FeatureStudy | None = None
+    histograms: Histograms | None = None
+
+    @property
+    def systematic_error(self) -> float | None:
+        """How far the crossing moves with the ends."""
+        return self.ends.systematic_error if self.ends else None
 
 
 @dataclass(frozen=True)
@@ -59,6 +81,7 @@ class SizeResult:
     order_parameters: Mapping[str, Signal]
     profile: Sequence[Curve]
     """The mean volume of each slice, with the largest at index `len(profile) // 2`."""
+    studies: Studies = Studies()
 
     @property
     def trusted(self) -> NDArray[np.bool_]:

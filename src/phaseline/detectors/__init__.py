@@ -14,8 +14,17 @@ DETECTORS = {
     "neural-network": "supervised:NEURAL_NETWORK",
     "random-forest": "supervised:RANDOM_FOREST",
     "support-vector-machine": "supervised:SUPPORT_VECTOR_MACHINE",
+    "agglomerate": "unsupervised:AGGLOMERATE",
+    "dbscan": "unsupervised:DBSCAN",
+    "gaussian-mixture": "unsupervised:GAUSSIAN_MIXTURE",
+    "k-means": "unsupervised:K_MEANS",
+    "mean-shift": "unsupervised:MEAN_SHIFT",
+    "neighborhood-contraction": "unsupervised:NEIGHBORHOOD_CONTRACTION",
+    "spectral": "unsupervised:SPECTRAL",
 }
 """Those that learn from the ends of a scan. They are the default."""
+LOGISTIC = "logistic-regression"
+"""The detector of the paper's figures, and of the studies that retrain many times."""
 CNN = "cnn"
 """It comes trained, and reads configurations."""
 

@@ -23,6 +23,10 @@ class Detector(Protocol):
     def in_median(self) -> bool:
         """Whether its estimates count in the median over detectors."""
 
+    @property
+    def needs_invariants(self) -> bool:
+        """Whether it sees one row of symmetry invariants for a sample, in place of its copies."""
+
     def train(self, low: NDArray[Any], high: NDArray[Any], seed: int) -> Scorer:
         """Learn from rows (rows, features) at the lowest and the highest coupling.
 

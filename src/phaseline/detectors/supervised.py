@@ -34,6 +34,7 @@ class Classifier:
     max_rows: int | None = None
     """From each end, for a classifier whose every score costs a pass over its training rows."""
     transition_score: float = 0.5
+    needs_invariants: bool = False
 
     def train(self, low: NDArray[Any], high: NDArray[Any], seed: int) -> Scorer:
         estimator = self.build(seed)

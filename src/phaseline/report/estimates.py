@@ -10,18 +10,25 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from phaseline.analysis.result import Result, Signal, SizeResult
-from phaseline.report.plot import COLOURS, DARKS, MARKERS, RED, Plot, draw_curve, draw_location
+from phaseline.detectors import LOGISTIC
+from phaseline.report.plot import (
+    COLOURS,
+    DARKS,
+    MARKERS,
+    RED,
+    Plot,
+    draw_curve,
+    draw_location,
+    styled_peaks,
+)
 from phaseline.report.wording import labelled_sizes, location_text, size_label
 from phaseline.stats.location import Curve, Location
-
-FEATURED = "logistic-regression"
-"""The detector of the paper's Figs. 2 and 3."""
 
 
 def estimate_plots(result: Result, size: SizeResult) -> Iterator[Plot]:
     passed = {name: found.signal for name, found in size.detectors.items() if found.signal}
     featured = sorted(
-        passed, key=lambda name: (name != FEATURED, not size.detectors[name].in_median)
+        passed, key=lambda name: (name != LOGISTIC, not size.detectors[name].in_median)
     )
     shown = {name: passed[name] for name in featured[:1]}
     if shown or size.order_parameters:
@@ -93,9 +100,8 @@ class _ScanPlot:
             self.rows.append((label, location.value, *[None] * 5, *location.intervals[0]))
 
     def order_parameter_peaks(self) -> None:
-        styles = zip(cycle(DARKS), cycle([":", "-."]), strict=False)
-        for name, signal in self.size.order_parameters.items():
-            self.line(signal.peak, f"peak of {name}", *next(styles))
+        for styled in styled_peaks(self.size.order_parameters):
+            self.line(*styled)
 
     def finish(self, name: str, title: str, caption: str) -> Plot:
         # All of [0, 1], and error bars unless they would squash it.
@@ -152,6 +158,7 @@ def _susceptibilities(result: Result, size: SizeResult, shown: dict[str, Signal]
 def _all_detectors(result: Result, size: SizeResult, passed: dict[str, Signal]) -> Plot:
     plot = _ScanPlot(result, size, "mean probability")
     plot.axes.axhline(0.5, color="0.75", linewidth=0.6, zorder=0)
+    plot.figure.set_figheight(max(4.0, 1.4 + 0.22 * len(passed)))
     for name, colour, marker in zip(size.detectors, cycle(COLOURS), cycle(MARKERS), strict=False):
         if name in passed:
             plot.curve(passed[name].mean, passed[name].mean, name, colour, marker)

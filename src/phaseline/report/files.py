@@ -17,17 +17,23 @@ from phaseline.analysis.result import Result
 from phaseline.errors import PhaselineError
 from phaseline.report.chains import chain_plots
 from phaseline.report.estimates import comparison_plot, estimate_plots
+from phaseline.report.evidence import evidence_plots
+from phaseline.report.histograms import histogram_plots
+from phaseline.report.intervals import interval_plots, outcome_plot
 from phaseline.report.page import Picture, render
 from phaseline.report.plot import STYLE, Plot
+from phaseline.report.stale import remove_report
 from phaseline.report.summary import summarise
 from phaseline.report.transfer import transfer_plots
 from phaseline.report.wording import labelled_sizes, size_label
 
 _NAME_LENGTH = 80
+_SIZE_PLOTS = (estimate_plots, interval_plots, histogram_plots, chain_plots)
 
 
 def write_files(result: Result, folder: Path) -> Path:
     try:
+        remove_report(folder)
         with style.context(["default", STYLE]):
             return _write(result, folder)
     except OSError as error:
@@ -46,21 +52,24 @@ def _write(result: Result, folder: Path, is_part: bool = False) -> Path:
     pictures = []
     suffixes = _file_names(size_label(result, size) for size in result.sizes)
     for size, suffix in zip(result.sizes, suffixes, strict=True):
-        plots = [*estimate_plots(result, size), *chain_plots(result, size)]
+        plots = [plot for draw in _SIZE_PLOTS for plot in draw(result, size)]
         pictures.append([_save(plot, figures, suffix) for plot in plots])
     is_compared = len(labelled_sizes(result)) > 1
-    comparison = _save(comparison_plot(result), figures, "") if is_compared else None
+    comparison = comparison_plot(result) if is_compared else None
+    overall = [comparison, *evidence_plots(result), outcome_plot(result)]
+    overview = [_save(plot, figures, "") for plot in overall if plot]
     drawn = [] if is_part else transfer_plots(result)
     transfer = [_save(plot, figures, "") for plot in drawn]
     page = folder / "report.html"
-    page.write_text(render(result, pictures, comparison, transfer, folders), encoding="utf-8")
+    page.write_text(render(result, pictures, overview, transfer, folders), encoding="utf-8")
     return page
 
 
 def _save(plot: Plot, figures: Path, suffix: str) -> Picture:
     stem = f"{plot.name}_{suffix}" if suffix else plot.name
     # Lay out once: otherwise each format would draw the figure twice.
-    plot.figure.draw_without_rendering()
+    if layout := plot.figure.get_layout_engine():
+        layout.execute(plot.figure)
     plot.figure.set_layout_engine(None)
     plot.figure.savefig(figures / f"{stem}.png")
     plot.figure.savefig(figures / f"{stem}.pdf", metadata={"CreationDate": None})

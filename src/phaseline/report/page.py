@@ -13,7 +13,14 @@ from phaseline.analysis.axes import label
 from phaseline.analysis.paper import ACCURACY_GATE
 from phaseline.analysis.result import Result, SizeResult
 from phaseline.report.transfer_table import transfer_table
-from phaseline.report.wording import CAVEAT, labelled_sizes, location_text, size_label
+from phaseline.report.wording import (
+    CAVEAT,
+    labelled_sizes,
+    location_text,
+    percent_text,
+    size_label,
+    systematic_text,
+)
 from phaseline.stats.location import Location
 
 
@@ -33,11 +40,12 @@ class Picture:
 def render(
     result: Result,
     pictures: Sequence[Sequence[Picture]],
-    comparison: Picture | None,
+    overview: Sequence[Picture],
     transfer: Sequence[Picture],
     folders: Mapping[str, str],
 ) -> str:
-    """`pictures` has a list for each size, and `folders` the subfolder of each part."""
+    """`pictures` has a list for each size, `overview` those that span them, and `folders` the
+    subfolder of each part."""
     environment = Environment(
         loader=PackageLoader("phaseline.report"),
         autoescape=True,
@@ -46,13 +54,14 @@ def render(
         lstrip_blocks=True,
     )
     environment.filters |= {"location": location_text, "intervals": _intervals, "fact": _fact}
+    environment.filters |= {"percent": percent_text, "systematic": systematic_text}
     return environment.get_template("report.html").render(
         result=result,
         caveat=CAVEAT,
         gate=f"{ACCURACY_GATE:.1%}",
         parameters=[label(*each) for each in result.parameters.items()],
         overview=labelled_sizes(result),
-        comparison=comparison,
+        overview_pictures=overview,
         transfer_table=transfer_table(result),
         transfer_pictures=transfer,
         folders=folders,

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
+from phaseline.analysis.result import Signal
 from phaseline.stats.location import Curve, Location
 
 STYLE: dict[Any, Any] = {
@@ -63,3 +66,13 @@ def draw_location(axes: Axes, location: Location, label: str, colour: str, dashe
     """A vertical line inside its 1 sigma band."""
     axes.axvspan(*location.intervals[0], color=colour, alpha=0.1, linewidth=0, zorder=0)
     return axes.axvline(location.value, color=colour, linestyle=dashes, label=label, zorder=1)
+
+
+def styled_peaks(order_parameters: Mapping[str, Signal]) -> list[tuple[Location, str, str, str]]:
+    """Each susceptibility peak, with the label, colour and dashes that it has in every figure."""
+    styled = zip(order_parameters.items(), cycle(DARKS), cycle([":", "-."]), strict=False)
+    return [
+        (signal.peak, f"peak of {name}", colour, dashes)
+        for (name, signal), colour, dashes in styled
+        if signal.peak
+    ]

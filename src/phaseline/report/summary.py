@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from phaseline.analysis.confusion import Confusion
+from phaseline.analysis.ends import EndDependence
+from phaseline.analysis.features import FeatureStudy
 from phaseline.analysis.points import Point
 from phaseline.analysis.result import DetectorResult, Result, SizeResult
 from phaseline.report.transfer_table import summarise_transfer
@@ -34,6 +37,7 @@ def summarise(result: Result, folders: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _size(result: Result, size: SizeResult) -> dict[str, Any]:
+    studies = size.studies
     return {
         "size": size.size,
         "ends": size.ends,
@@ -44,7 +48,11 @@ def _size(result: Result, size: SizeResult) -> dict[str, Any]:
             "detectors": [name for name, found in size.detectors.items() if found.in_median],
             "crossing": _location(size.median_crossing),
             "peak": _location(size.median_peak),
+            "systematic_error": studies.systematic_error,
         },
+        "end_dependence": _ends(studies.ends) if studies.ends else None,
+        "confusion": _confusion(studies.confusion) if studies.confusion else None,
+        "feature_study": _features(studies.features) if studies.features else None,
         "order_parameters": {
             name: {"expression": result.order_parameters[name], "peak": _location(signal.peak)}
             for name, signal in size.order_parameters.items()
@@ -62,6 +70,38 @@ def _detector(found: DetectorResult) -> dict[str, Any]:
         "peak": _location(found.peak),
         "training_error": found.training_error,
         **(summarise_transfer(found.transfer, _location) if found.transfer else {}),
+    }
+
+
+def _ends(moved: EndDependence) -> dict[str, Any]:
+    return {
+        "systematic_error": moved.systematic_error,
+        "retrainings": [vars(each) for each in moved.retrainings],
+    }
+
+
+def _confusion(found: Confusion) -> dict[str, Any]:
+    return {
+        "boundaries": found.accuracy.couplings.tolist(),
+        "accuracy": found.accuracy.values.tolist(),
+        "error": found.accuracy.errors.tolist(),
+        "baseline": found.baseline.tolist(),
+        "peak": _location(found.peak),
+    }
+
+
+def _features(study: FeatureStudy) -> dict[str, Any]:
+    return {
+        "sets": {
+            name: {"features": list(each.features), **_detector(each.found)}
+            for name, each in study.sets.items()
+        },
+        "ranking": [
+            {"feature": each.name, "equivalents": each.equivalents, "separation": each.separation}
+            | (_detector(each.found) if each.found else {})
+            for each in study.ranking
+        ],
+        "constraints": [{"equation": str(each), **vars(each)} for each in study.constraints],
     }
 
 

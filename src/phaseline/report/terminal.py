@@ -8,7 +8,13 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from phaseline.report.wording import CAVEAT, labelled_sizes, location_text
+from phaseline.report.wording import (
+    CAVEAT,
+    labelled_sizes,
+    location_text,
+    percent_text,
+    systematic_text,
+)
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -36,7 +42,7 @@ def show(result: Result, console: Console) -> None:
 def _table(size: SizeResult) -> Table:
     table = Table("", "accuracy", "crossing", "susceptibility peak", box=box.SIMPLE_HEAD)
     for name, found in size.detectors.items():
-        accuracy = "" if found.accuracy is None else f"{found.accuracy:.2%}"
+        accuracy = percent_text(found.accuracy)
         located = ["failed"] if found.failure else map(location_text, [found.crossing, found.peak])
         table.add_row(_plain(name), accuracy, *located)
         if found.transfer:
@@ -44,6 +50,7 @@ def _table(size: SizeResult) -> Table:
     medians = map(location_text, [size.median_crossing, size.median_peak])
     if size.ends:
         table.add_row("median", "", *medians, style="bold")
+        table.add_row("  movement with the ends", "", systematic_text(size))
     for name, signal in size.order_parameters.items():
         table.add_row(_plain(name), "", "", location_text(signal.peak))
     return table

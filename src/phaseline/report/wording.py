@@ -24,6 +24,15 @@ def location_text(location: Location | None) -> str:
     return str(location.estimate)
 
 
+def percent_text(accuracy: float | None) -> str:
+    return "" if accuracy is None else f"{accuracy:.2%}"
+
+
+def systematic_text(size: SizeResult) -> str:
+    error = size.studies.systematic_error
+    return "unknown" if error is None else f"± {error:.2g}"
+
+
 def size_label(result: Result, size: SizeResult) -> str:
     """`volume = 8000`; or nothing, where the data have no size."""
     name = result.scan.physics.size

@@ -1,0 +1,70 @@
+"""How far the crossing moves when the ends move inward: the systematic error of its method."""
+
+from __future__ import annotations
+
+import math
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from phaseline.analysis.dataset import Dataset
+from phaseline.analysis.linear import Linear
+from phaseline.analysis.paper import learn, score
+from phaseline.stats.location import crossing_value
+
+LEAST_ACCURACY = 0.9
+"""Ends that are told apart less well give a crossing that is mostly noise. The paper's gate
+would discard the innermost ends, which say the most."""
+
+
+@dataclass(frozen=True)
+class Retraining:
+    ends: tuple[float, float]
+    accuracy: float
+    crossing: float | None
+    """None below `LEAST_ACCURACY`."""
+
+
+@dataclass(frozen=True)
+class EndDependence:
+    retrainings: list[Retraining]
+    """The first has the scan's own ends."""
+
+    @property
+    def crossing(self) -> float | None:
+        return self.retrainings[0].crossing
+
+    @property
+    def systematic_error(self) -> float | None:
+        """The farthest that the crossing moved. None if no other ends gave one."""
+        moved = [each.crossing for each in self.retrainings[1:] if each.crossing is not None]
+        start = self.crossing
+        return max(abs(each - start) for each in moved) if moved and start is not None else None
+
+
+def move_ends(data: Dataset, pool: Executor) -> EndDependence:
+    """Each end moves alone and with the other, past up to half the points on its side."""
+    last = len(data.couplings) - 1
+    outermost = _retrain(data.between(0, last), pool)
+    if outermost.crossing is None:
+        return EndDependence([outermost])
+    below = int(np.sum(data.couplings < outermost.crossing))
+    _, *moves = product(_steps(below), _steps(last + 1 - below))
+    inner = [_retrain(data.between(low, last - high), pool) for low, high in moves]
+    return EndDependence([outermost, *inner])
+
+
+def _steps(points: int) -> list[int]:
+    return sorted({0, math.ceil(points // 2 / 2), points // 2})
+
+
+def _retrain(data: Dataset, pool: Executor) -> Retraining:
+    detector, couplings = Linear(), data.couplings
+    scorer, accuracy = learn(detector, data, pool)
+    ends = float(couplings[0]), float(couplings[-1])
+    if accuracy < LEAST_ACCURACY:
+        return Retraining(ends, accuracy, None)
+    means = np.array([scores.mean() for scores in score(scorer, data.rows, pool)])
+    return Retraining(ends, accuracy, crossing_value(couplings, means, detector.transition_score))

@@ -1,0 +1,104 @@
+"""The feature study: the paper's estimates from sets of features, and from single ones."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phaseline.analysis.constraints import Constraint, linear_constraints
+from phaseline.analysis.dataset import Dataset
+from phaseline.analysis.linear import Linear
+from phaseline.analysis.observables import Array, column
+from phaseline.analysis.paper import apply_detector
+from phaseline.analysis.result import DetectorResult
+from phaseline.scan import Physics, Run
+
+ALL = "all"
+MOST_SINGLES = 12
+"""All features are ranked, but only the best are put through the protocol."""
+_CONSTRAINT_SAMPLES = 500
+"""From each run."""
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    features: Sequence[str]
+    found: DetectorResult
+
+
+@dataclass(frozen=True)
+class SingleFeature:
+    name: str
+    equivalents: Sequence[str]
+    """The other features that the symmetry turns it into."""
+    separation: float
+    """Of the ends' means, in units of the spread within an end."""
+    found: DetectorResult | None
+
+
+@dataclass(frozen=True)
+class FeatureStudy:
+    sets: Mapping[str, FeatureSet]
+    ranking: Sequence[SingleFeature]
+    """By falling separation: the first is the best candidate for an order parameter."""
+    constraints: Sequence[Constraint]
+
+
+def study_features(
+    data: Dataset, features: Sequence[str], physics: Physics, pool: Executor
+) -> FeatureStudy:
+    """A set of the model's is left out unless all its features are in use."""
+
+    def apply(names: Sequence[str]) -> DetectorResult:
+        found = apply_detector(Linear([features.index(name) for name in names]), data, pool)
+        return replace(found, scores=())
+
+    sets = {
+        label: FeatureSet(names, apply(names))
+        for label, names in {ALL: features, **physics.feature_sets}.items()
+        if names and set(names) <= set(features)
+    }
+    separations = dict(zip(features, separation(*data.ends).tolist(), strict=True))
+    orbits = sorted(_orbits(features, physics.symmetry), key=lambda each: -separations[each[0]])
+    ranking = [
+        SingleFeature(name, rest, separations[name], apply([name]) if rank < MOST_SINGLES else None)
+        for rank, (name, *rest) in enumerate(orbits)
+    ]
+    thinned = [
+        chain[:: math.ceil(len(chain) / _CONSTRAINT_SAMPLES)].copy()
+        for point in data.points
+        for chain in point.measure(partial(_columns, features))
+    ]
+    return FeatureStudy(sets, ranking, linear_constraints(np.vstack(thinned), features))
+
+
+def separation(low: NDArray[Any], high: NDArray[Any]) -> Array:
+    """For each feature of rows (samples, copies, features). Infinite between two frozen ends."""
+    means, variances = (
+        [moment(end, axis=(0, 1), dtype=np.float64) for end in (low, high)]
+        for moment in (np.mean, np.var)
+    )
+    distance, spread = np.abs(means[0] - means[1]), np.sqrt((variances[0] + variances[1]) / 2)
+    return np.divide(distance, spread, out=np.where(distance > 0, np.inf, 0), where=spread > 0)
+
+
+def _orbits(features: Sequence[str], symmetry: Mapping[str, str]) -> list[list[str]]:
+    orbits, left = [], list(features)
+    while left:
+        orbit = [left[0]]
+        while (image := symmetry.get(orbit[-1])) and image not in orbit:
+            orbit.append(image)
+        orbits.append([name for name in orbit if name in left])
+        left = [name for name in left if name not in orbit]
+    return orbits
+
+
+def _columns(features: Sequence[str], run: Run) -> Array:
+    return np.array([column(run, name) for name in features]).T
