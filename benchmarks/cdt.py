@@ -70,7 +70,7 @@ def samples(reference: Path, effort: float = 1):
     for topology in ("sphere", "torus"):
         for kappa0 in (4.0, 2.2):
             # A chain that is short against its slowest mode looks better than it is.
-            length = effort * (6 if (topology, kappa0) == ("torus", 2.2) else 1)
+            length = effort * (5 if (topology, kappa0) == ("torus", 2.2) else 1)
             seconds, reference_sweeps = 25 * length, round(120_000 * length)
             chain = frozen_chain(30_000, topology=topology, volume=4000, kappa0=kappa0, delta=0.6)
             ours = time_chain(chain, seconds, spacing=5)

@@ -48,7 +48,7 @@ def assert_sound(chain):
     kept = chain.mesh.census.copy()
     take_census(chain.mesh)
     assert np.array_equal(kept, chain.mesh.census)
-    assert kept.sum() == measured["N1"] + measured["N2"]
+    assert (kept % 16).sum() == measured["N1"] + measured["N2"]
 
 
 @pytest.mark.parametrize("topology", ["torus", "sphere"])

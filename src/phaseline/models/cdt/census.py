@@ -1,9 +1,10 @@
 """Whether a link or a triangle may exist, in one look-up and with no search.
 
-The census counts them by a hash: the sum of their vertices' random keys. A move is made only if
-the count for what it creates is zero before it, and the count for what it destroys is zero after
-it. A collision so forbids a legal move together with its inverse, which keeps detailed balance
-exact. Keys are drawn anew from time to time, so no move stays forbidden.
+Each has a hash: the sum of its vertices' random keys. The low bits pick an entry of the census,
+which holds how many share it and the sum of their high bits. A move is made only if what it
+creates is surely absent before it, and what it destroys is surely absent after it. A collision so
+forbids a legal move together with its inverse, which keeps detailed balance exact. Keys are drawn
+anew from time to time, so no move stays forbidden.
 """
 
 from __future__ import annotations
@@ -17,7 +18,10 @@ from phaseline.models.cdt.mesh import NUMBER_BITS, ROW, Mesh, Words, is_free, ro
 from phaseline.models.jit import inlined, kernel
 
 ENTRIES_PER_VOLUME = 64
-"""There are about 6 links and triangles for each (4,1) simplex: a tenth of the entries."""
+"""There are about 6 links and triangles for each (4,1) simplex: a tenth of the entries.
+Collisions must be rare: when they forbade a fifth of the moves, N32 was three times as slow."""
+_COUNT_BITS = 0b1111
+_ENTRY_BITS = 0xFFFF
 
 
 def census_length(volume: int) -> int:
@@ -30,8 +34,20 @@ def key_of(mesh: Mesh, vertex: Any) -> int:
 
 
 @inlined
-def entry(mesh: Mesh, key_sum: int) -> int:
-    return key_sum & (len(mesh.census) - 1)
+def _share(key_sum: int) -> int:
+    """What a link or a triangle adds to its entry: its high bits, and a count of one."""
+    return (key_sum >> 18) & (_ENTRY_BITS - _COUNT_BITS) | 1
+
+
+@inlined
+def _add(table: NDArray[Any], key_sum: int, times: int) -> None:
+    table[np.uint64(key_sum & (len(table) - 1))] += times * _share(key_sum)
+
+
+@inlined
+def may_exist(mesh: Mesh, key_sum: int) -> bool:
+    entry = mesh.census[np.uint64(key_sum & (len(mesh.census) - 1))]
+    return (entry == _share(key_sum)) | (entry & _COUNT_BITS > 1)
 
 
 @inlined
@@ -56,30 +72,30 @@ def count_star(
     `core` is a sum of keys; `rim` and `poles` hold keys.
     """
     if is_counted(core_size):
-        mesh.census[entry(mesh, core)] += change
+        _add(mesh.census, core, change)
     if core_size > 2:
         return
     for index in range(rim_size):
-        mesh.census[entry(mesh, core + rim[index])] += change
+        _add(mesh.census, core + rim[index], change)
     for pole in range(pole_count):
-        mesh.census[entry(mesh, core + poles[pole])] += change
+        _add(mesh.census, core + poles[pole], change)
     if core_size == 1:
         for index in range(rim_size):
             for earlier in range(index):
-                mesh.census[entry(mesh, core + rim[index] + rim[earlier])] += change
+                _add(mesh.census, core + rim[index] + rim[earlier], change)
             for pole in range(pole_count):
-                mesh.census[entry(mesh, core + rim[index] + poles[pole])] += change
+                _add(mesh.census, core + rim[index] + poles[pole], change)
 
 
 def take_census(mesh: Mesh) -> None:
     """Count afresh."""
-    quarters = np.zeros(len(mesh.census), np.uint16)
+    quarters = np.zeros(len(mesh.census), np.uint32)
     _count_in_quarters(mesh, quarters)
     np.right_shift(quarters, 2, out=mesh.census, casting="unsafe")
 
 
 @kernel
-def _count_in_quarters(mesh: Mesh, quarters: NDArray[np.uint16]) -> None:
+def _count_in_quarters(mesh: Mesh, quarters: Words) -> None:
     """A link is surrounded by a 2-sphere, so twice its triangles less its simplices make 4."""
     cells = mesh.cells
     for row in range(0, len(cells), ROW):
@@ -91,12 +107,12 @@ def _count_in_quarters(mesh: Mesh, quarters: NDArray[np.uint16]) -> None:
         for first in range(row, row + 5):
             for second in range(row, first):
                 link = key_of(mesh, cells[first]) + key_of(mesh, cells[second])
-                quarters[entry(mesh, link)] -= 1
+                _add(quarters, link, -1)
                 if _is_first_around_triangle(cells, first, int(np.int64(cells[second]))):
-                    quarters[entry(mesh, total - link)] += 4
+                    _add(quarters, total - link, 4)
                     for side in range(row, row + 5):
                         if side != first and side != second:
-                            quarters[entry(mesh, total - link - key_of(mesh, cells[side]))] += 2
+                            _add(quarters, total - link - key_of(mesh, cells[side]), 2)
 
 
 @inlined

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 DEFAULT_MIX = (0.4, 0.6, 0.35, 1.0)
 """Chosen by how fast N32 and N0 diffuse. The optimum is broad."""
-SWEEPS_PER_KEYING = 1024
+SWEEPS_PER_KEYING = 512
 """How long the census keeps its keys."""
 MOST_SIMPLICES = 20_000_000
 """Beyond it, vertices could outnumber the bits that name them."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from phaseline.models.cdt.census import count_star, entry, is_counted, key_of
+from phaseline.models.cdt.census import count_star, is_counted, key_of, may_exist
 from phaseline.models.cdt.mesh import (
     APEX,
     FREE_NUMBERS,
@@ -118,7 +118,7 @@ def _pass_census(
     """If the census allows the move, bring it up to date."""
     sigma_keys, tau_keys, pole_keys = scratch(4), scratch(4), scratch(2)
     created = _look_up_keys(mesh, tau, tau_size, tau_keys)
-    if is_counted(tau_size) and mesh.census[entry(mesh, created)]:
+    if is_counted(tau_size) and may_exist(mesh, created):
         return False
     destroyed = _look_up_keys(mesh, sigma, sigma_size, sigma_keys)
     pole_count = 2 * (halves - 1)
@@ -126,7 +126,7 @@ def _pass_census(
     for change in (1, -1):  # the second round undoes the first
         count_star(mesh, created, tau_size, sigma_keys, sigma_size, pole_keys, pole_count, change)
         count_star(mesh, destroyed, sigma_size, tau_keys, tau_size, pole_keys, pole_count, -change)
-        if change == 1 and not (is_counted(sigma_size) and mesh.census[entry(mesh, destroyed)]):
+        if change == 1 and not (is_counted(sigma_size) and may_exist(mesh, destroyed)):
             return True
     return False
 

@@ -41,8 +41,8 @@ class Mesh(NamedTuple):
     """A stack of the numbers that no vertex has."""
     keys: Words
     """By vertex number: random bits, for `census`."""
-    census: NDArray[np.uint8]
-    """How many links and triangles there are with each hash."""
+    census: NDArray[np.uint16]
+    """Of the links and triangles, by their hash."""
     slice_sizes: NDArray[np.int64]
     """The vertices in each slice."""
     counts: NDArray[np.int64]

@@ -59,7 +59,7 @@ def pack(triangulation: Triangulation, placement: Placement, volume: int) -> Mes
         free_rows=_padded(ROW * placement.gaps, rows),
         free_numbers=_padded(np.arange(numbers - 1, vertices - 1, -1), numbers),
         keys=_padded(placement.keys, numbers),
-        census=np.empty(census_length(volume), np.uint8),
+        census=np.empty(census_length(volume), np.uint16),
         slice_sizes=np.bincount(triangulation.vertex_slices),
         counts=np.array([len(placement.gaps), numbers - vertices, 0]),
     )
