@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -23,9 +24,11 @@ class Options(BaseModel):
     """The parameter along which a transition is sought."""
     features: list[str] | None = Field(default=None, min_length=1)
     """The observables that detectors see."""
-    detectors: list[str] = Field(default=list(DETECTORS), min_length=1)
+    detectors: list[str] = Field(default=list(DETECTORS))
+    """With none, only the verdict is worked out."""
     order_parameters: list[str] | dict[str, str] | None = None
     """Expressions or names of the model's order parameters; or a table of name to expression."""
+    reweighting: Literal["multi", "single", "none"] = "multi"
     cnn_weights: str | None = None
     """What `phaseline train-cnn` wrote, in place of the weights that come with the package."""
 

@@ -12,16 +12,20 @@ from threadpoolctl import threadpool_limits
 
 from phaseline.action import Expression, parse
 from phaseline.analysis import axes
+from phaseline.analysis.assessment import assess
+from phaseline.analysis.bands import with_bands
 from phaseline.analysis.confusion import learn_by_confusion
 from phaseline.analysis.dataset import Dataset
 from phaseline.analysis.ends import move_ends
+from phaseline.analysis.ensemble import Ensemble
 from phaseline.analysis.features import study_features
 from phaseline.analysis.histograms import compare_histograms
 from phaseline.analysis.observables import Array, column, evaluate, unfit_features
 from phaseline.analysis.options import Options
 from phaseline.analysis.paper import apply_detector
-from phaseline.analysis.points import Point, curves, gather
+from phaseline.analysis.points import Point, curves, gather, retune
 from phaseline.analysis.result import DetectorResult, Result, Signal, SizeResult, Studies
+from phaseline.analysis.signals import fisher_from_neighbours
 from phaseline.analysis.transfer import apply_cnn
 from phaseline.cores import available_cores
 from phaseline.detectors import CNN, load_detector
@@ -85,7 +89,10 @@ def _analyze_part(scan: Scan, coupling: str, options: Options) -> Result:
         sizes.append(_analyze_size(replace(scan, runs=runs), size, coupling, features, options))
         place = "".join(f"{text}: " for text in map(axes.label, size_names, values))
         warnings += [place + text for text in _warnings(sizes[-1], coupling)]
-    return replace(_outline(scan, coupling, options), sizes=sizes, warnings=warnings)
+    outline = _outline(scan, coupling, options)
+    expressions = {name: parse(text) for name, text in outline.order_parameters.items()}
+    evidence = assess(sizes, coupling, expressions, physics)
+    return replace(outline, sizes=sizes, warnings=warnings, evidence=evidence)
 
 
 def _analyze_size(
@@ -97,14 +104,15 @@ def _analyze_size(
     # What a symmetry moves may wander slowly, or never, without harm: copies average it away.
     invariant = [name for name in features if name not in physics.symmetry]
     watched = [*physics.histories, *invariant] or features
-    points = gather(scan.runs, coupling, partial(_watch, watched, expressions))
+    points = retune(gather(scan.runs, coupling, partial(_watch, watched, expressions)), physics)
     trusted = [point.coupling for point in points if point.is_trusted]
     classifiers = [name for name in options.detectors if name != CNN]
-    detectors, studies = _detect(points, features, physics, classifiers, expressions)
+    data = Dataset.of(points, features, physics) if features and len(trusted) > 1 else None
+    detectors, studies = _detect(data, features, physics, classifiers, expressions)
     if CNN in options.detectors:
         detectors[CNN] = apply_cnn(points, coupling, physics, options.cnn_weights)
     voters = [found for found in detectors.values() if found.in_median]
-    return SizeResult(
+    found = SizeResult(
         size=size,
         points=points,
         features=features,
@@ -114,8 +122,11 @@ def _analyze_size(
         median_peak=median([found.peak for found in voters if found.peak]),
         order_parameters={name: _signal(points, each) for name, each in expressions.items()},
         profile=_profile(points, physics.profile),
+        ensemble=Ensemble.of(points, coupling, physics, options.reweighting != "none"),
+        neighbours=fisher_from_neighbours(data) if data and len(trusted) > 3 else None,
         studies=studies,
     )
+    return with_bands(found, expressions, single=options.reweighting == "single")
 
 
 def _watch(columns: Sequence[str], expressions: Mapping[str, Expression], run: Run) -> Series:
@@ -125,7 +136,7 @@ def _watch(columns: Sequence[str], expressions: Mapping[str, Expression], run: R
 
 
 def _detect(
-    points: Sequence[Point],
+    data: Dataset | None,
     features: Sequence[str],
     physics: Physics,
     names: Sequence[str],
@@ -134,11 +145,10 @@ def _detect(
     if not names or not features:
         failed = DetectorResult("no observable can serve as a feature")
         return dict.fromkeys(names, failed), Studies()
-    if sum(point.is_trusted for point in points) < 2:
+    if data is None:
         failed = DetectorResult("fewer than two points have a settled run")
         return dict.fromkeys(names, failed), Studies()
     detectors = {name: load_detector(name) for name in names}
-    data = Dataset.of(points, features, physics)
     # One thread inside each library call: the sums then do not depend on the number of cores.
     threads = min(available_cores(), _MAX_THREADS)
     with (
@@ -203,6 +213,8 @@ def _warnings(size: SizeResult, coupling: str) -> list[str]:
         f"Left out of the estimates as {state}: {coupling} = {', '.join(places)}."
         for state, places in unsettled.items()
     ]
+    if size.reweighting.status == "refused":
+        warnings.append(f"Reweighting is refused: {size.reweighting.reason}.")
     if size.ends and size.ends != (size.points[0].coupling, size.points[-1].coupling):
         low, high = (axes.label(coupling, end) for end in size.ends)
         warnings.append(f"The detectors were trained at {low} and {high}, inside the scan's ends.")

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from phaseline.action import parse
 from phaseline.analysis.axes import group_by
-from phaseline.analysis.observables import Array
-from phaseline.scan import Run
+from phaseline.analysis.observables import Array, evaluate
+from phaseline.scan import Physics, Run
+from phaseline.stats.constraint import Retuning
 from phaseline.stats.health import Health, Series, disagreement, examine
 from phaseline.stats.location import Curve
 from phaseline.stats.resampling import moments
@@ -19,6 +21,12 @@ from phaseline.stats.resampling import moments
 class Chain:
     run: Run
     health: Health
+    retuning: Retuning | None = None
+    """Where a parameter was tuned."""
+
+    def retuned(self, values: Array) -> Array:
+        """A series after the cut, as if the tuning had been exact: fit for means, not powers."""
+        return self.retuning.apply(values) if self.retuning else values
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,8 @@ class Point:
 
     coupling: float
     chains: Sequence[Chain]
+    starts_disagree: bool = False
+    """Hysteresis: replicas from different starts each look settled, but apart."""
 
     @property
     def is_trusted(self) -> bool:
@@ -55,10 +65,35 @@ def gather(runs: Sequence[Run], coupling: str, watch: Callable[[Run], Series]) -
     return points
 
 
+def retune(points: Sequence[Point], physics: Physics) -> list[Point]:
+    """Correct each chain for the error of its tuned parameters."""
+    return [
+        replace(point, chains=[_retune(chain, physics) for chain in point.chains])
+        for point in points
+    ]
+
+
+def _retune(chain: Chain, physics: Physics) -> Chain:
+    run, kept = chain.run, slice(chain.health.cut, None)
+    tuned = [name for name in physics.constraints if name in run.tuned]
+    if chain.health.problem or physics.action is None or not tuned:
+        return chain
+    action, step = parse(physics.action), 1e-4
+    moved = [replace(run, tuned={**run.tuned, name: run.tuned[name] + step}) for name in tuned]
+    forces = [(evaluate(each, action) - evaluate(run, action)) / step for each in moved]
+    conditions = [evaluate(run, parse(physics.constraints[name])) for name in tuned]
+    retuning = Retuning.solve(np.transpose(forces)[kept], np.transpose(conditions)[kept])
+    problem = None if retuning else f"mistuned: {' or '.join(tuned)} is too far off to be corrected"
+    return Chain(run, replace(chain.health, problem=problem), retuning)
+
+
 def curves(points: Sequence[Point], measured: Sequence[Sequence[Array]]) -> tuple[Curve, Curve]:
     """The mean and the susceptibility of a quantity, from its replicas at each point."""
     couplings = [point.coupling for point in points]
-    found = [moments(replicas) for replicas in measured]
+    found = [
+        moments(replicas, [chain.retuned for chain in point.usable])
+        for point, replicas in zip(points, measured, strict=True)
+    ]
     return (
         Curve.through(couplings, [each.mean for each in found]),
         Curve.through(couplings, [each.variance for each in found]),
@@ -77,7 +112,9 @@ def _examine(coupling: float, runs: Sequence[Run], watch: Callable[[Run], Series
         if health.problem is None:
             settled.append({name: values[health.cut :] for name, values in series.items()})
     point, problem = Point(coupling, chains), disagreement(settled)
-    return _condemn(point, problem) if problem else point
+    if not problem:
+        return point
+    return replace(_condemn(point, problem), starts_disagree=len({run.start for run in runs}) > 1)
 
 
 def _condemn(point: Point, problem: str) -> Point:

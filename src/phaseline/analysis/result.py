@@ -14,11 +14,15 @@ from phaseline.scan import Scan, Value
 from phaseline.stats.location import Curve, Location
 
 if TYPE_CHECKING:
+    from phaseline.analysis.bands import Band
     from phaseline.analysis.confusion import Confusion
     from phaseline.analysis.ends import EndDependence
+    from phaseline.analysis.ensemble import Ensemble, Reweighting
     from phaseline.analysis.features import FeatureStudy
     from phaseline.analysis.histograms import Histograms
     from phaseline.analysis.transfer import Transfer
+    from phaseline.analysis.verdict import Finding, Verdict
+    from phaseline.stats.marks import Trace
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Signal:
     mean: Curve
     susceptibility: Curve
     peak: Location | None
+    bands: Sequence[Band] = ()
+    """Reweighted, where that is valid. A detector's estimates there include its training error."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +87,14 @@ class SizeResult:
     order_parameters: Mapping[str, Signal]
     profile: Sequence[Curve]
     """The mean volume of each slice, with the largest at index `len(profile) // 2`."""
+    ensemble: Ensemble = field(repr=False)
+    neighbours: Trace | None = field(repr=False)
+    """The Fisher information that neighbouring points give."""
     studies: Studies = Studies()
+
+    @property
+    def reweighting(self) -> Reweighting:
+        return self.ensemble.reweighting
 
     @property
     def trusted(self) -> NDArray[np.bool_]:
@@ -102,5 +115,17 @@ class Result:
     parts: Mapping[str, Result] = field(default_factory=dict)
     """By a label such as `q = 3`."""
     warnings: Sequence[str] = ()
-    verdict: str = "inconclusive"
-    """The paper's estimates alone cannot tell a transition from a smooth change."""
+    evidence: Verdict | None = field(default=None, repr=False)
+    """None for a scan with parts."""
+
+    @property
+    def verdict(self) -> str:
+        """transition, candidate, crossover, none, or inconclusive, as for parts that differ."""
+        if self.evidence:
+            return self.evidence.kind
+        kinds = {part.verdict for part in self.parts.values()}
+        return kinds.pop() if len(kinds) == 1 else "inconclusive"
+
+    @property
+    def transitions(self) -> list[Finding]:
+        return self.evidence.transitions if self.evidence else []

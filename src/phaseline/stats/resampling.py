@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,7 @@ _STUDENT_TIMES = 10
 """Student's factor at 2 sigma is about 1 + 1 / dof, and one dof takes about this many tau."""
 
 Indices = NDArray[np.intp]
+Correction = Callable[[NDArray[np.float64]], NDArray[np.float64]]
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,12 @@ class Moments:
     """The susceptibility, as the paper defines it: no factor of the volume."""
 
 
-def moments(replicas: Sequence[NDArray[Any]]) -> Moments:
+def moments(replicas: Sequence[NDArray[Any]], corrections: Sequence[Correction] = ()) -> Moments:
     """The pooled mean and variance of chains, of two samples or more in all.
 
     A chain has the shape (samples,) or (samples, copies). A sample's symmetry copies all count
-    in the variance, but are one measurement in the errors.
+    in the variance, but are one measurement in the errors. `corrections`, one for each chain,
+    act on the series of each power.
     """
     values = np.concatenate(replicas, dtype=np.float64)
     values = values.reshape(len(values), -1)
@@ -42,13 +44,17 @@ def moments(replicas: Sequence[NDArray[Any]]) -> Moments:
         return Moments(Estimate(float(values[0, 0]), 0.0), Estimate(0.0, 0.0))
     centre = float(values.mean())
     first, second = (values - centre).mean(axis=1), ((values - centre) ** 2).mean(axis=1)
-    blockings = _blockings([len(replica) for replica in replicas])
+    lengths = [len(replica) for replica in replicas]
+    for correct, end, length in zip(corrections, np.cumsum(lengths), lengths, strict=False):
+        for power in (first, second):
+            power[end - length : end] = correct(power[end - length : end])
+    blockings, shift = _blockings(lengths), float(first.mean())
     mean_error, variance_error = np.max(
         [_jackknife(first, second, starts) for starts in blockings], axis=0
     ).tolist()
     return Moments(
-        Estimate(centre, _final_error(mean_error, first)),
-        Estimate(float(second.mean()), _final_error(variance_error, second)),
+        Estimate(centre + shift, _final_error(mean_error, first)),
+        Estimate(max(float(second.mean()) - shift**2, 0.0), _final_error(variance_error, second)),
     )
 
 

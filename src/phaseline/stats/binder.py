@@ -1,0 +1,85 @@
+"""Where Binder cumulants of different sizes cross, and marks around that."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from phaseline.stats.draws import Draws, spread
+from phaseline.stats.marks import Array, Marks, Trace, first_fall
+
+ORDERED = 2 / 3
+"""The cumulant of a quantity that does not fluctuate."""
+CROSSING_SIGMAS = 4.0
+_VANISHING = 0.62
+"""A cumulant that stays above this is of a quantity that never comes near zero. Such ones cross
+far from the transition."""
+_LEVELS = np.array([0.4, 0.0, -0.8])
+"""Above the crossing, in units of its distance from `ORDERED`."""
+
+
+@dataclass(frozen=True)
+class Crossing:
+    ordered: float
+    disordered: float
+    """Couplings at which the larger size is clearly above, and clearly below."""
+    coupling: float
+    level: float
+
+
+def cumulant(squares: Draws, fourth_powers: Draws) -> Draws:
+    with np.errstate(all="ignore"):
+        return np.nan_to_num(1 - fourth_powers / (3 * squares**2))
+
+
+def crossings(small: Trace, large: Trace, large_squares: Trace) -> list[Crossing]:
+    """The significant ones. Order must lie on the side where the larger size is higher."""
+    couplings = np.union1d(small.couplings, large.couplings)
+    couplings = couplings[~np.isnan(small.at(couplings)[0] + large.at(couplings)[0])]
+    if len(couplings) < 2 or large.values.min() > _VANISHING:
+        return []
+    lower, upper = small.at(couplings), large.at(couplings)
+    doubt = np.hypot(_interpolation_doubt(small, couplings), _interpolation_doubt(large, couplings))
+    sigmas = (upper[0] - lower[0]) / np.sqrt(
+        spread(upper) ** 2 + spread(lower) ** 2 + doubt**2 + 1e-12
+    )
+    clear = np.flatnonzero(np.abs(sigmas) > CROSSING_SIGMAS)
+    squares, found = large_squares.at(couplings)[0], []
+    for turn in np.flatnonzero(np.diff(np.sign(sigmas[clear]))):
+        between = np.arange(clear[turn], clear[turn + 1] + 1)[:: int(np.sign(sigmas[clear[turn]]))]
+        if squares[between[0]] > squares[between[-1]]:
+            coupling = first_fall(couplings[between], (upper - lower)[:1, between])
+            ends = couplings[between[[0, -1]]]
+            found.append(Crossing(ends[0], ends[1], coupling[0], small.at(coupling)[0, 0]))
+    return found
+
+
+def marks_about(crossing: Crossing, traces: Sequence[Trace]) -> list[Marks]:
+    """Where each size passes the same three levels, which the two largest reach."""
+    way = 1 if crossing.disordered > crossing.ordered else -1
+    offsets = _LEVELS * (ORDERED - crossing.level)
+    for trace in traces[-2:]:
+        on_ordered_side = way * (trace.couplings - crossing.coupling) < 0
+        reach = [
+            trace.values[on_ordered_side].max(initial=crossing.level),
+            trace.values[~on_ordered_side].min(initial=crossing.level),
+        ]
+        offsets = offsets.clip(0.7 * (reach[1] - crossing.level), 0.7 * (reach[0] - crossing.level))
+    return [_marks(trace, crossing, crossing.level + offsets, way) for trace in traces]
+
+
+def _marks(trace: Trace, crossing: Crossing, levels: Array, way: int) -> Marks:
+    couplings, draws = trace.fine.couplings[::way], trace.fine.draws[:, ::way]
+    # Start from the nearest coupling on the ordered side that is clear of the highest level.
+    before = way * (couplings - crossing.coupling) < 0
+    clear = np.flatnonzero(before & (draws[0] - 4 * spread(draws) > levels[0]))
+    start = clear[-1] if len(clear) else 0
+    passes = [first_fall(couplings[start:], draws[:, start:] - level) for level in levels[::way]]
+    # As measured by thinning reweighted Potts cumulants to coarse grids.
+    return Marks.on(trace, np.column_stack(passes), lambda coarseness: 0.02 * coarseness)
+
+
+def _interpolation_doubt(trace: Trace, couplings: Array) -> Array:
+    return trace.at(couplings)[0] - np.interp(couplings, trace.couplings, trace.values)

@@ -1,0 +1,57 @@
+"""Whether two chains' histograms overlap, and whether a declared action explains their ratio."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from phaseline.stats.autocorrelation import error_of_mean
+from phaseline.stats.estimate import Estimate
+
+LEAST_SHARED = 20
+"""Independent samples that either chain could have made."""
+_MOST_SAMPLES = 20_000
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Overlap:
+    shared: float
+    """The independent samples that either chain could have made."""
+    factor: Estimate | None
+    """The slope of the log ratio of the histograms, over the declared one. None in a gap."""
+
+
+def overlap(first: Array, second: Array, tau: float) -> Overlap:
+    """The arguments are S at the second chain's parameters less S at the first's, on each chain.
+
+    The log ratio of the chains' densities is linear in that, so logistic regression finds it.
+    """
+    stride = max(1, max(len(first), len(second)) // _MOST_SAMPLES)
+    values = np.concatenate([first[::stride], second[::stride]])
+    is_first = np.arange(len(values)) < len(first[::stride])
+    if first.min() >= second.max() or second.min() >= first.max():
+        return Overlap(0, None)
+    scale = values.std()
+    design = np.column_stack([np.ones(len(values)), (values - values.mean()) / scale])
+    fitted = np.zeros(2)
+    for _ in range(50):
+        chances = expit(design @ fitted)
+        doubts = chances * (1 - chances)
+        influence = np.linalg.pinv((design.T * doubts) @ design) @ design.T * (is_first - chances)
+        fitted += (step := influence.sum(axis=1))
+        if np.abs(step).max() < 1e-6:
+            break
+    shared = float(4 * doubts.sum() / max(1, 2 * tau / stride))
+    if shared < LEAST_SHARED:
+        return Overlap(shared, None)
+    errors = [
+        len(part) * error_of_mean(part)
+        for part in (influence[1, is_first], influence[1, ~is_first])
+    ]
+    return Overlap(shared, Estimate(float(fitted[1] / scale), math.hypot(*errors) / float(scale)))
