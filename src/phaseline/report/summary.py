@@ -7,11 +7,13 @@ from typing import Any
 
 from phaseline.analysis.confusion import Confusion
 from phaseline.analysis.ends import EndDependence
+from phaseline.analysis.ensemble import Stretch
 from phaseline.analysis.features import FeatureStudy
 from phaseline.analysis.points import Point
 from phaseline.analysis.result import DetectorResult, Result, SizeResult
+from phaseline.report.summary_verdict import plain_estimate, summarise_verdict
 from phaseline.report.transfer_table import summarise_transfer
-from phaseline.report.wording import CAVEAT
+from phaseline.report.wording import reweighted_crossing, reweighted_peak
 from phaseline.stats.location import SIGMAS, Location
 
 FORMAT = 1
@@ -22,13 +24,12 @@ def summarise(result: Result, folders: Mapping[str, str]) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "coupling": result.coupling,
-        "verdict": result.verdict,
-        "transitions": [],
-        "note": CAVEAT,
+        **summarise_verdict(result),
         "parameters": dict(result.parameters),
         "sizes": [_size(result, size) for size in result.sizes],
         "parts": [
-            {"folder": folders[label], "parameters": dict(part.parameters), "verdict": part.verdict}
+            {"folder": folders[label], "parameters": dict(part.parameters)}
+            | summarise_verdict(part)
             for label, part in result.parts.items()
         ],
         "warnings": list(result.warnings),
@@ -42,7 +43,7 @@ def _size(result: Result, size: SizeResult) -> dict[str, Any]:
         "size": size.size,
         "ends": size.ends,
         "features": list(size.features),
-        "reweighting": {"status": "unavailable", "reason": "this version does not reweight"},
+        "reweighting": _reweighting(size),
         "detectors": {name: _detector(found) for name, found in size.detectors.items()},
         "median": {
             "detectors": [name for name, found in size.detectors.items() if found.in_median],
@@ -54,10 +55,28 @@ def _size(result: Result, size: SizeResult) -> dict[str, Any]:
         "confusion": _confusion(studies.confusion) if studies.confusion else None,
         "feature_study": _features(studies.features) if studies.features else None,
         "order_parameters": {
-            name: {"expression": result.order_parameters[name], "peak": _location(signal.peak)}
+            name: {
+                "expression": result.order_parameters[name],
+                "peak": _location(signal.peak),
+                "reweighted_peak": plain_estimate(reweighted_peak(signal)),
+            }
             for name, signal in size.order_parameters.items()
         },
         "runs": [run for point in size.points for run in _runs(point)],
+    }
+
+
+def _reweighting(size: SizeResult) -> dict[str, Any]:
+    check = size.reweighting
+    stretches = [piece for piece in size.ensemble.pieces if isinstance(piece, Stretch)]
+    return {
+        "status": check.status,
+        "reason": check.reason,
+        "factor": plain_estimate(check.factor),
+        "gaps": list(check.gaps),
+        "least_effective_samples": min(
+            (each.effective_samples.min() for each in stretches), default=None
+        ),
     }
 
 
@@ -68,6 +87,8 @@ def _detector(found: DetectorResult) -> dict[str, Any]:
         "accuracy": found.accuracy,
         "crossing": _location(found.crossing),
         "peak": _location(found.peak),
+        "reweighted_crossing": plain_estimate(reweighted_crossing(found.signal)),
+        "reweighted_peak": plain_estimate(reweighted_peak(found.signal)),
         "training_error": found.training_error,
         **(summarise_transfer(found.transfer, _location) if found.transfer else {}),
     }

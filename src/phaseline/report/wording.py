@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from phaseline.analysis.axes import label
 
 if TYPE_CHECKING:
-    from phaseline.analysis.result import Result, SizeResult
+    from phaseline.analysis.result import Result, Signal, SizeResult
+    from phaseline.stats.estimate import Estimate
     from phaseline.stats.location import Location
 
 CAVEAT = (
@@ -22,6 +23,16 @@ def location_text(location: Location | None) -> str:
     if location.jump:
         return "between {:.8g} and {:.8g}".format(*location.jump)
     return str(location.estimate)
+
+
+def reweighted_crossing(signal: Signal | None) -> Estimate | None:
+    return next((band.crossing for band in signal.bands if band.crossing), None) if signal else None
+
+
+def reweighted_peak(signal: Signal | None) -> Estimate | None:
+    """The highest, where gaps in the reweighting leave several."""
+    peaked = [band for band in signal.bands if band.peak] if signal else []
+    return max(peaked, key=lambda band: band.susceptibility.values.max()).peak if peaked else None
 
 
 def percent_text(accuracy: float | None) -> str:
