@@ -61,6 +61,14 @@ def test_the_time_limit_is_no_failure(command, tmp_path):
     assert "time limit" in output
 
 
+def test_run_with_nothing_to_analyse_yet_is_no_failure(command, tmp_path):
+    study = write_study(tmp_path, "g = [0, 1]\npause = 0.1")
+    code, output = command("run", study, "-o", tmp_path, "--time-limit", "0.2s")
+    assert code == 0
+    assert "The same command carries on" in output
+    assert not (tmp_path / "report.html").exists()
+
+
 def test_bad_input_gets_a_message(command, tmp_path):
     study = write_study(tmp_path)
     for arguments, message in [

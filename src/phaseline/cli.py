@@ -72,8 +72,11 @@ def run(
         result, reached = phaseline.run(
             study, output, workers=workers, time_limit=time_limit, console=_console(stderr=True)
         )
-    _show(result, output)
-    _refuse_failures(reached)
+    if result is None:
+        typer.echo(f"{reached.summary()}: too few to analyse yet.")
+    else:
+        _show(result, output)
+    _conclude(reached)
 
 
 @app.command()
@@ -90,9 +93,7 @@ def simulate(
         typer.echo(
             f"warning: {unsettled} runs did not thermalise; see `phaseline status`", err=True
         )
-    if reached.unfinished:
-        typer.echo("Stopped at the time limit. The same command carries on.")
-    _refuse_failures(reached)
+    _conclude(reached)
 
 
 @app.command()
@@ -197,7 +198,9 @@ def _show(result: Result, output: Path) -> None:
     typer.echo(f"Report: {output / 'report.html'}")
 
 
-def _refuse_failures(reached: Status) -> None:
+def _conclude(reached: Status) -> None:
+    if reached.unfinished:
+        typer.echo("Stopped at the time limit. The same command carries on.")
     causes = [f"run {each.plan.name} failed: {each.record.failure}" for each in reached.failed]
     if causes:
         raise PhaselineError("\n".join(causes))

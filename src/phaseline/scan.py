@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Value = int | float | str
+
+START = "start"
+"""The parameter that says how a chain began. Runs that differ only in it are replicas."""
 
 
 @dataclass(frozen=True)
@@ -80,11 +84,17 @@ class Run:
     provenance: Mapping[str, Any] = field(default_factory=dict)
     """Plain facts for the report, such as `thermalisation` and `sweeps_per_sample`."""
     configurations: Configurations | None = None
+    physics: Physics | None = None
+    """Its own, in a scan whose runs do not share one, such as CDT with 3 and with 4 slices."""
 
 
 @dataclass(frozen=True)
 class Scan:
-    """Runs of one model that share their observables."""
+    """Runs of one model.
+
+    Where all the runs carry the same `physics`, it moves to the scan. So each part of a mixed
+    scan, made with `replace(scan, runs=...)`, has the physics of its own runs.
+    """
 
     runs: Sequence[Run]
     physics: Physics = field(default_factory=Physics)
@@ -92,3 +102,26 @@ class Scan:
     """Plain facts for the report, such as `model`, `seed` and the text of the `study`."""
     warnings: Sequence[str] = ()
     """What the reader of a result must know of its source, such as a run that failed."""
+
+    def __post_init__(self) -> None:
+        shared = self.runs[0].physics if self.runs else None
+        if shared is not None and all(run.physics == shared for run in self.runs):
+            object.__setattr__(self, "physics", shared)
+            object.__setattr__(self, "runs", [replace(run, physics=None) for run in self.runs])
+
+    def with_physics(self, change: Callable[[Run, Physics], Physics]) -> Scan:
+        """The scan in which each run has what `change` makes of its physics."""
+        runs = [replace(run, physics=change(run, run.physics or self.physics)) for run in self.runs]
+        return replace(self, runs=runs, physics=runs[0].physics or self.physics) if runs else self
+
+
+def as_replicas(runs: Sequence[Run]) -> list[Run]:
+    """The runs with their `start`, and numbered among those at the same point."""
+    counts: Counter[frozenset[tuple[str, Value]]] = Counter()
+    numbered = []
+    for run in runs:
+        point = frozenset(item for item in run.parameters.items() if item[0] != START)
+        start = str(run.parameters[START]) if START in run.parameters else None
+        numbered.append(replace(run, replica=counts[point], start=start))
+        counts[point] += 1
+    return numbered

@@ -89,3 +89,16 @@ def test_unusable_measurements_end_the_run(tmp_path, monkeypatch, sample, cause)
     monkeypatch.setattr(ToyChain, "sample", sample)
     record, _ = walk(write_study(tmp_path, "g = 0"))
     assert cause in record.failure
+
+
+def test_one_lucky_look_does_not_end_thermalisation(tmp_path, monkeypatch):
+    looks = []
+
+    def has_settled(history):
+        looks.append(len(history))
+        return len(history) == 256 or len(looks) > 4
+
+    monkeypatch.setattr(equilibration, "has_settled", has_settled)
+    record, _ = walk(write_study(tmp_path, "g = 0", "samples = 1\nsweeps_per_sample = 1"))
+    assert looks[:5] == [128, 256, 512, 640, 768]
+    assert (record.thermalised, record.thermalisation) == (True, 2 * 768)

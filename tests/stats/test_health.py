@@ -57,3 +57,8 @@ def test_replicas_in_different_states_disagree(rng):
     one, other = chain(rng, 1000, 2.0), chain(rng, 1000, 2.0)
     assert disagreement([{"x": one}, {"x": other}]) is None
     assert "disagree on x" in disagreement([{"x": one}, {"x": other + 1}])
+
+
+def test_a_transient_that_reaches_the_cap_of_the_cut_is_a_drift(rng):
+    health = examine({"x": chain(rng, 2000) + 5 * (np.arange(2000) < 700)})
+    assert (health.cut, health.state) == (1000, "drifting")

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from numbers import Real
 
 from phaseline.errors import PhaselineError
-from phaseline.scan import Run, Scan, Value
+from phaseline.scan import START, Run, Scan, Value
 
 
 def choose_coupling(scan: Scan, requested: str | None) -> str:
     """The one asked for, or else the model's coupling that takes the most values."""
-    parameters = [name for name in scan.runs[0].parameters if name != scan.physics.size]
+    parameters = [
+        name for name in parameter_names(scan.runs) if name not in (scan.physics.size, START)
+    ]
     known = [name for name in scan.physics.couplings if name in parameters]
     names = [requested] if requested is not None else known or parameters
     counts = {name: len(group_by(scan.runs, [name])) for name in names}
@@ -28,6 +30,9 @@ def choose_coupling(scan: Scan, requested: str | None) -> str:
             f"{' and '.join([coupling, *tied])} vary alike; name one with the option `coupling`"
         )
     for run in scan.runs:
+        for name in filter(None, (coupling, scan.physics.size)):
+            if name not in run.parameters:
+                raise PhaselineError(f"run {run.name} has no parameter {name!r}")
         value = run.parameters[coupling]
         if not isinstance(value, Real) or not math.isfinite(value):
             raise PhaselineError(f"run {run.name}: the coupling {coupling} is {value!r}, no number")
@@ -36,13 +41,29 @@ def choose_coupling(scan: Scan, requested: str | None) -> str:
 
 def splitting_parameters(scan: Scan, coupling: str) -> list[str]:
     """Those that vary, unless they only follow the coupling, as beta follows T."""
-    fixed = fixed_parameters(scan.runs)
-    return [
+    runs = scan.runs
+    passive = (coupling, scan.physics.size, START, *fixed_parameters(runs))
+    splitting = [
         name
-        for name in scan.runs[0].parameters
-        if name not in (coupling, scan.physics.size, *fixed)
-        and len(group_by(scan.runs, [name, coupling])) > len(group_by(scan.runs, [name]))
+        for name in parameter_names(runs)
+        if name not in passive
+        and (
+            any(name not in run.parameters for run in runs)
+            or len(group_by(runs, [name, coupling])) > len(group_by(runs, [name]))
+        )
     ]
+    for first, *others in group_by(runs, splitting).values():
+        if odd := [run for run in others if run.physics != first.physics]:
+            raise PhaselineError(
+                f"the runs {first.name} and {odd[0].name} differ in their observables or their "
+                f"physics, so they are not one scan along {coupling}"
+            )
+    return splitting
+
+
+def parameter_names(runs: Sequence[Run]) -> list[str]:
+    """Those that any of the runs has."""
+    return list(dict.fromkeys(name for run in runs for name in run.parameters))
 
 
 def fixed_parameters(runs: Sequence[Run]) -> dict[str, Value]:
@@ -54,12 +75,15 @@ def group_by(runs: Sequence[Run], names: Sequence[str]) -> dict[tuple[Value, ...
     """The runs at each combination of values, in increasing order."""
     groups: dict[tuple[Value, ...], list[Run]] = {}
     for run in sorted(runs, key=lambda run: (run.replica, run.name)):
-        if missing := [name for name in names if name not in run.parameters]:
-            raise PhaselineError(f"run {run.name} has no parameter {missing[0]!r}")
-        groups.setdefault(tuple(run.parameters[name] for name in names), []).append(run)
+        groups.setdefault(tuple(_value(run, name) for name in names), []).append(run)
     order = sorted(groups, key=lambda values: [(isinstance(each, str), each) for each in values])
     return {values: groups[values] for values in order}
 
 
 def label(name: str, value: Value) -> str:
     return f"{name} = {value:.10g}" if isinstance(value, float) else f"{name} = {value}"
+
+
+def _value(run: Run, name: str) -> Value:
+    """To leave a parameter out is to ask for another ensemble than to give it."""
+    return run.parameters.get(name, "tuned" if name in run.tuned else "not given")

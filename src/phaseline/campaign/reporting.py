@@ -12,9 +12,9 @@ from pydantic import ValidationError
 from rich.console import Console
 
 from phaseline.analysis import Options, analyze
-from phaseline.analysis.axes import choose_coupling
+from phaseline.analysis.axes import choose_coupling, splitting_parameters
 from phaseline.campaign.simulation import simulate
-from phaseline.campaign.study import distinct_layouts, read_study
+from phaseline.campaign.study import read_study
 from phaseline.errors import PhaselineError
 from phaseline.runs.files import explain_os_errors
 from phaseline.runs.load import load_scan
@@ -34,19 +34,25 @@ def run(
     workers: int | None = None,
     time_limit: float | str | None = None,
     console: Console | None = None,
-) -> tuple[Result, Status]:
-    """Simulate a study as `simulate` does, analyse its runs, and write the report into `folder`."""
+) -> tuple[Result | None, Status]:
+    """Simulate a study as `simulate` does, analyse its runs, and write the report into `folder`.
+
+    There is no result where the time limit came before two couplings had samples.
+    """
     request = read_study(study)
     options = Options(**request.analysis)
     try:
-        _require_a_scan(request.points, options)
+        coupling = _require_a_scan(request.points, options)
     except PhaselineError as error:
         raise PhaselineError(f"{study}: parameters: {error}") from None
     status = simulate(request, folder, workers=workers, time_limit=time_limit, console=console)
+    sampled = [each for each in status.runs if each.record.samples > 1 and each.state != "failed"]
+    if status.unfinished and len({each.plan.parameters[coupling] for each in sampled}) < 2:
+        return None, status
     if console:
         console.out(f"{status.summary()}; analysing", highlight=False)
     scan = load_scan(folder, {each.plan.name for each in status.runs})
-    return _report(scan, options, Path(folder)), status
+    return _report(scan, options.model_copy(update={"coupling": coupling}), Path(folder)), status
 
 
 def analyze_folder(
@@ -64,17 +70,17 @@ def analyze_folder(
     return _report(load_scan(folder), chosen, Path(output))
 
 
-def _require_a_scan(points: Sequence[Point], options: Options) -> None:
-    """Refuse now what the analysis would refuse after hours of simulation."""
-    layout, *others = distinct_layouts(points)
-    if others:
-        raise PhaselineError(
-            "the points differ in their observables or their physics, so they are not one scan; "
-            "give each kind a study of its own"
-        )
+def _require_a_scan(points: Sequence[Point], options: Options) -> str:
+    """The coupling. Refuse now what the analysis would refuse after hours of simulation."""
     no_samples = pd.DataFrame()
-    runs = [Run(str(index), point.parameters, no_samples) for index, point in enumerate(points)]
-    choose_coupling(Scan(runs, layout.physics), options.coupling)
+    runs = [
+        Run(f"number {number}", point.parameters, no_samples, physics=point.layout.physics)
+        for number, point in enumerate(points, start=1)
+    ]
+    scan = Scan(runs, points[0].layout.physics)
+    coupling = choose_coupling(scan, options.coupling)
+    splitting_parameters(scan, coupling)
+    return coupling
 
 
 def _report(scan: Scan, options: Options, folder: Path) -> Result:

@@ -17,6 +17,8 @@ class RunRecord(BaseModel):
     """The sweeps between two measurements in this stage."""
     unmeasured: int = 0
     """The sweeps since the last measurement."""
+    settled_at: int | None = None
+    """The sweeps at which the history looked settled. It must do so again at twice as many."""
     thermalisation: int | None = None
     """The sweeps before sampling began, the pilot's included."""
     thermalised: bool | None = None

@@ -8,7 +8,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from phaseline.stats.autocorrelation import INDEPENDENT, drift, integrated_time
+from phaseline.stats.autocorrelation import INDEPENDENT, integrated_time
+from phaseline.stats.health import MIN_TIMES, is_short, unsettled
 
 History = NDArray[np.float64]
 
@@ -22,35 +23,32 @@ MAX_SPACING = 50
 """The analysis handles correlated samples, so a slow chain is spared a longer wait."""
 
 _SHORTEST_HISTORY = 256
-_TIMES_SPANNED = 25
 _DRIFT_SIGMAS = 3.0
+"""Stricter than the analysis: a false alarm here costs only sweeps."""
 
 
 def has_settled(history: History) -> bool:
     """Whether the later half moves, does not drift, and is long beside its own memory."""
     recent = history[len(history) // 2 :]
-    return (
-        len(history) >= _SHORTEST_HISTORY
-        and bool(np.ptp(recent, axis=0).any())
-        and _spans_its_memory(recent)
-        and all(drift(series) < _DRIFT_SIGMAS for series in recent.T)
-    )
+    if len(history) < _SHORTEST_HISTORY or not np.ptp(recent, axis=0).any():
+        return False
+    series = {str(index): values for index, values in enumerate(recent.T)}
+    times = {name: integrated_time(values) for name, values in series.items()}
+    return unsettled(series, times, _DRIFT_SIGMAS) is None
 
 
 def choose_spacing(pilot: History) -> int | None:
     """One autocorrelation time, from a measurement at every sweep. None: the pilot must go on."""
-    if len(pilot) < MAX_PILOT and not _spans_its_memory(pilot):
+    # A short pilot underestimates its memory, so it must also have passed at half its length.
+    looks = (pilot[: len(pilot) // 2], pilot)
+    if len(pilot) < MAX_PILOT and any(is_short(len(each), _memory(each)) for each in looks):
         return None
     return min(max(1, round(_memory(pilot))), MAX_SPACING)
 
 
 def guess_spacing(thermalisation: int) -> int:
     """What the pilot is likely to choose for a chain that took so many sweeps to settle."""
-    return min(max(1, thermalisation // (4 * _TIMES_SPANNED)), MAX_SPACING)
-
-
-def _spans_its_memory(history: History) -> bool:
-    return len(history) >= _TIMES_SPANNED * _memory(history)
+    return min(max(1, thermalisation // (4 * MIN_TIMES)), MAX_SPACING)
 
 
 def _memory(history: History) -> float:

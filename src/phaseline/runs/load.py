@@ -17,7 +17,7 @@ from phaseline.runs.checkpoint import Checkpoint
 from phaseline.runs.plan import Plan
 from phaseline.runs.status import RunStatus
 from phaseline.runs.store import CONFIGURATIONS, CONFIGURED_SAMPLES, GroupStore, Store
-from phaseline.scan import Configurations, Run, Scan
+from phaseline.scan import Configurations, Run, Scan, as_replicas
 
 _NAMES_LISTED = 3
 
@@ -33,11 +33,6 @@ def load_scan(folder: str | PathLike[str], groups: Collection[str] | None = None
     warnings = _warnings([status for status, _ in found])
     if not usable:
         raise PhaselineError("\n".join([f"{folder} holds no samples to analyse", *warnings]))
-    if len({status.plan.layout for status, _ in usable}) > 1:
-        raise PhaselineError(
-            f"the runs in {folder} differ in their observables or their physics, so they are not "
-            "one scan; `phaseline run` analyses the runs of one study"
-        )
     if groups is not None and (others := len(plan.groups) - len(groups)):
         warnings.append(
             f"The folder holds {others} runs of earlier studies, which are left out; "
@@ -45,7 +40,7 @@ def load_scan(folder: str | PathLike[str], groups: Collection[str] | None = None
         )
     versions = {name: version(name) for name in ("phaseline", "numpy", "numba")}
     return Scan(
-        runs=[run for _, run in usable],
+        runs=as_replicas([run for _, run in usable]),
         physics=plan.layouts[usable[0][0].plan.layout].physics,
         provenance={
             "model": plan.model,
@@ -88,6 +83,7 @@ def read_runs(
                     record.tuned,
                     provenance=provenance,
                     configurations=kept,
+                    physics=plan.layouts[run.layout].physics,
                 ),
             )
 

@@ -93,10 +93,15 @@ class Walker:
     def _thermalise_until_settled(self) -> None:
         if not self._watch():
             return
-        settled = self._chain.ready() and equilibration.has_settled(self._history)
-        if settled or self.record.sweeps >= equilibration.MAX_THERMALISATION:
-            self._freeze(thermalised=settled)
-        elif len(self._history) == equilibration.LONGEST_HISTORY:
+        record = self.record
+        # One look among many passes by luck, so it only fixes the time of the look that counts.
+        if record.sweeps >= 2 * (record.settled_at or 0):
+            settled = equilibration.has_settled(self._history)
+            confirmed = settled and record.settled_at is not None and self._chain.ready()
+            record.settled_at = (record.settled_at or record.sweeps) if settled else None
+            if confirmed or record.sweeps >= equilibration.MAX_THERMALISATION:
+                self._freeze(thermalised=confirmed)
+        if len(self._history) == equilibration.LONGEST_HISTORY:
             self._history = self._history[1::2]
             self.record.spacing *= 2
 

@@ -49,7 +49,24 @@ def examine(series: Series) -> Health:
     kept = {name: values[cut:] for name, values in series.items()}
     times = {name: integrated_time(values) for name, values in kept.items()}
     slowest = max(times, key=times.__getitem__)
-    return Health(cut, times[slowest], _problem(kept, slowest, times[slowest]))
+    problem = _problem(kept, times)
+    if not problem and cut and cut >= len(series[slowest]) // 2:
+        problem = "drifting: its transient lasts for half of the chain or more"
+    return Health(cut, times[slowest], problem)
+
+
+def unsettled(series: Series, times: Mapping[str, float], sigmas: float) -> str | None:
+    """Why a chain, with these autocorrelation times, is not in equilibrium; None if it is."""
+    for name, values in series.items():
+        if drift(values) > sigmas:
+            return f"drifting: {name} differs between the halves of the chain"
+    for name in sorted(times, key=times.__getitem__, reverse=True):
+        if is_short(len(series[name]), times[name]):
+            return (
+                f"drifting or too short: {int(len(series[name]) / times[name])} autocorrelation "
+                f"times of {name}, and {MIN_TIMES} are needed"
+            )
+    return None
 
 
 def disagreement(replicas: Sequence[Series]) -> str | None:
@@ -65,21 +82,13 @@ def is_short(samples: int, tau: float) -> bool:
     return tau > INDEPENDENT and samples < MIN_TIMES * tau
 
 
-def _problem(series: Series, slowest: str, tau: float) -> str | None:
-    samples = len(series[slowest])
+def _problem(series: Series, times: Mapping[str, float]) -> str | None:
+    samples = min(map(len, series.values()))
     if samples < MIN_SAMPLES:
         return f"too short: {samples} samples, and {MIN_SAMPLES} are needed"
     if stretch := _frozen_stretch(series):
         return f"stuck: nothing changes for {stretch} samples"
-    for name, values in series.items():
-        if drift(values) > DRIFT_SIGMAS:
-            return f"drifting: {name} differs between the halves of the chain"
-    if is_short(samples, tau):
-        return (
-            f"drifting or too short: {int(samples / tau)} autocorrelation times of {slowest}, "
-            f"and {MIN_TIMES} are needed"
-        )
-    return None
+    return unsettled(series, times, DRIFT_SIGMAS)
 
 
 def _frozen_stretch(series: Series) -> int:
