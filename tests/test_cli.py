@@ -73,7 +73,7 @@ def test_bad_input_gets_a_message(command, tmp_path):
     study = write_study(tmp_path)
     for arguments, message in [
         (["status", tmp_path / "absent"], "absent holds no runs"),
-        (["analyze", study, "-o", tmp_path], "study.toml holds no runs"),
+        (["analyze", study, "-o", tmp_path], "does not read samples from .toml"),
         (["simulate", study, "-o", study], "cannot write to"),
         (["simulate", tmp_path, "-o", tmp_path], "cannot read"),
         (["run", write_study(tmp_path, "g = 1"), "-o", tmp_path / "out"], "two or more values"),

@@ -8,12 +8,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from phaseline.analysis import Options as Options
     from phaseline.analysis import analyze as analyze
+    from phaseline.campaign.reporting import analyze_files as analyze_files
     from phaseline.campaign.reporting import analyze_folder as analyze_folder
     from phaseline.campaign.reporting import run as run
     from phaseline.campaign.simulation import simulate as simulate
     from phaseline.campaign.training import train_cnn as train_cnn
     from phaseline.errors import PhaselineError as PhaselineError
     from phaseline.errors import RunError as RunError
+    from phaseline.readers.scans import read_files as read_files
+    from phaseline.readers.scans import scan_from_arrays as scan_from_arrays
+    from phaseline.readers.scans import scan_from_table as scan_from_table
+    from phaseline.readers.summary import describe_scan as describe_scan
     from phaseline.report import write_report as write_report
     from phaseline.runs.export import export as export
     from phaseline.runs.load import load_scan as load_scan
@@ -39,6 +44,11 @@ _MODULES = {
     "run": "campaign.reporting",
     "simulate": "campaign.simulation",
     "train_cnn": "campaign.training",
+    "analyze_files": "campaign.reporting",
+    "read_files": "readers.scans",
+    "scan_from_table": "readers.scans",
+    "scan_from_arrays": "readers.scans",
+    "describe_scan": "readers.summary",
     "write_report": "report",
 }
 __all__ = list(_MODULES)

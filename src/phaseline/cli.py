@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -113,7 +113,10 @@ def export(
 
 @app.command()
 def analyze(
-    folder: Folder,
+    paths: Annotated[
+        list[str],
+        typer.Argument(metavar="PATH...", help="A simulate folder, or files, folders and globs."),
+    ],
     output: Output,
     coupling: Annotated[
         str | None, typer.Option(metavar="NAME", help="The parameter to seek a transition along.")
@@ -130,17 +133,52 @@ def analyze(
     cnn_weights: Annotated[
         str | None, typer.Option(metavar="PATH", help="Weights that train-cnn wrote.")
     ] = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The parameter that gives the size.")
+    ] = None,
+    dimension: Annotated[float | None, typer.Option(metavar="D", help="volume = size^D.")] = None,
+    action: Annotated[
+        str | None, typer.Option(metavar="EXPR", help='S in exp(-S), such as "e*L**3/T".')
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The data are from cdt or potts.")
+    ] = None,
+    reweighting: Annotated[
+        str | None, typer.Option(metavar="KIND", help="multi (default), single or none.")
+    ] = None,
+    pattern: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help='Parameters in paths, such as "{L}/T{T}.dat".'),
+    ] = None,
+    columns: Annotated[
+        str | None, typer.Option(metavar="A,B,_", help="Names of the columns. _ skips one.")
+    ] = None,
+    dtype: Annotated[
+        str | None, typer.Option(metavar="TYPE", help="Of raw binary files, such as float64.")
+    ] = None,
+    symmetry: Annotated[
+        str | None, typer.Option(metavar="KIND", help="Of configurations: sign, colour or none.")
+    ] = None,
 ) -> None:
-    """Analyse runs and write the report. Defaults come from the study's [analysis] table."""
-    options = {
+    """Analyse runs or your own files, and write the report."""
+    options: dict[str, Any] = {
         "coupling": coupling,
         "features": _split(features),
         "detectors": _split(detectors),
         "order_parameters": order_parameter or None,
         "cnn_weights": cnn_weights,
+        "columns": _split(columns),
+        "size": size,
+        "dimension": dimension,
+        "action": action,
+        "model": model,
+        "reweighting": reweighting,
+        "pattern": pattern,
+        "dtype": dtype,
+        "symmetry": symmetry,
     }
     given = {name: value for name, value in options.items() if value is not None}
-    _show(phaseline.analyze_folder(folder, output, **given), output)
+    _show(phaseline.analyze_files(paths, output, console=_console(), **given), output)
 
 
 @app.command()

@@ -16,5 +16,6 @@ __all__ = ["Options", "analyze"]
 def analyze(scan: Scan, options: Options | None = None) -> Result:
     """Apply the paper's protocol at each size of a scan. The same scan gives the same result."""
     from phaseline.analysis.pipeline import analyze_scan
+    from phaseline.analysis.preparation import prepare
 
-    return analyze_scan(scan, options or Options())
+    return analyze_scan(*prepare(scan, options or Options()))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Literal
 
@@ -32,6 +33,34 @@ class Options(BaseModel):
     cnn_weights: str | None = None
     """What `phaseline train-cnn` wrote, in place of the weights that come with the package."""
 
+    size: str | None = None
+    """The parameter that gives the size of the system."""
+    dimension: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """volume = size ** dimension."""
+    action: str | None = None
+    """S in the weight exp(-S)."""
+    model: str | None = None
+    """The built-in model that the samples come from. It gives their `Physics`."""
+
+    def override(self, physics: Physics) -> Physics:
+        return replace(
+            physics, **self.model_dump(include={"size", "dimension", "action"}, exclude_none=True)
+        )
+
+    def check_physics(self, observables: Iterable[str], parameter_names: Iterable[str]) -> None:
+        """Raise `PhaselineError` if the size, action or model names what a scan lacks."""
+        from phaseline.action import parse
+        from phaseline.models import MODELS
+
+        parameters = list(parameter_names)
+        if self.model is not None:
+            _require_known("model", self.model, list(MODELS))
+        if self.size is not None:
+            _require_known("size", self.size, parameters)
+        known = [*observables, *parameters]
+        for name in parse(self.action).names if self.action is not None else ():
+            _require_known(f"name in the action {self.action!r}:", name, known)
+
     def named_order_parameters(self, physics: Physics) -> dict[str, str]:
         """Name to expression."""
         if self.order_parameters is None:
@@ -47,6 +76,7 @@ class Options(BaseModel):
         from phaseline.action import parse  # NumPy is too slow to import for `--help`
 
         columns, parameters = list(observables), list(parameter_names)
+        self.check_physics(columns, parameters)
         if self.coupling is not None:
             if self.coupling == physics.size:
                 raise PhaselineError(f"{self.coupling!r} is the size, so it cannot be the coupling")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,7 @@ from phaseline.scan import Run, Scan
 
 if TYPE_CHECKING:
     from phaseline.analysis.result import Result
+    from phaseline.readers.scans import Paths
 
 
 def run(
@@ -62,12 +64,61 @@ def analyze_folder(
 
     `options` are the fields of `Options`. They override the study's `[analysis]` table.
     """
+    chosen = _options(Store(Path(folder)).plan().analysis | options)
+    return _report(load_scan(folder), chosen, Path(output))
+
+
+def analyze_files(
+    paths: Paths,
+    output: str | PathLike[str],
+    *,
+    pattern: str | None = None,
+    columns: Sequence[str] | None = None,
+    dtype: str | None = None,
+    symmetry: str | None = None,
+    console: Console | None = None,
+    **options: Any,
+) -> Result:
+    """Analyse a user's files, or a folder that `simulate` wrote, and write the report.
+
+    What was understood of the files goes to `console` first. `options` are those of `Options`.
+    """
+    from phaseline.analysis.preparation import prepare
+    from phaseline.readers.scans import as_list, read_files
+    from phaseline.readers.summary import describe_scan
+
+    given = as_list(paths)
+    if stores := [path for path in given if any(Path(path).glob("runs/plan-*.json"))]:
+        if len(given) > 1 or pattern or columns or dtype or symmetry:
+            raise PhaselineError(
+                f"{stores[0]} was written by simulate, so it is analysed alone, and without "
+                "--pattern, --columns, --dtype or --symmetry; export it to join it with other files"
+            )
+        return analyze_folder(stores[0], output, **options)
+    chosen = _options(options)
+    scan = read_files(
+        given,
+        pattern=pattern,
+        columns=columns,
+        dtype=dtype,
+        symmetry=symmetry,
+        coupling=chosen.coupling,
+        size=chosen.size,
+        model=chosen.model,
+    )
+    scan, chosen = prepare(scan, chosen)
+    if console:
+        shown = replace(scan.physics, features=chosen.features or scan.physics.features)
+        console.out(describe_scan(replace(scan, physics=shown)), highlight=False)
+    return _report(scan, chosen, Path(output))
+
+
+def _options(given: dict[str, Any]) -> Options:
     try:
-        chosen = Options(**Store(Path(folder)).plan().analysis | options)
+        return Options(**given)
     except ValidationError as error:
         fault = error.errors()[0]
         raise PhaselineError(f"the option {fault['loc'][0]}: {fault['msg']}") from None
-    return _report(load_scan(folder), chosen, Path(output))
 
 
 def _require_a_scan(points: Sequence[Point], options: Options) -> str:
@@ -78,6 +129,7 @@ def _require_a_scan(points: Sequence[Point], options: Options) -> str:
         for number, point in enumerate(points, start=1)
     ]
     scan = Scan(runs, points[0].layout.physics)
+    scan = scan.with_physics(lambda run, physics: options.override(physics))
     coupling = choose_coupling(scan, options.coupling)
     splitting_parameters(scan, coupling)
     return coupling

@@ -37,6 +37,9 @@ def export(folder: str | PathLike[str], file: str | PathLike[str]) -> int:
 
 def _table(runs: list[Run], for_spreadsheets: bool) -> pd.DataFrame:
     labels = pd.DataFrame([{**run.parameters, **run.tuned} for run in runs])
+    # Without the sampler's mark, a metastable run would pass for settled when the table is read.
+    if not all(settled := [run.provenance["thermalised"] is not False for run in runs]):
+        labels["thermalised"] = settled
     labels["run"] = [run.name for run in runs]
     if for_spreadsheets:
         labels = labels.map(_keep_as_text)

@@ -1,0 +1,167 @@
+"""How a text table is written: its separator, decimal mark, header and first row."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from phaseline.errors import PhaselineError
+from phaseline.readers.source import MAX_COLUMNS, default_name, require_within
+
+MISSING = [
+    *("", "nan", "NaN", "NAN", "-nan", "-NaN", "+nan", "nan(ind)", "-nan(ind)", "NA", "N/A", "n/a"),
+    *("#N/A", "#NUM!", "#DIV/0!", "#VALUE!", "null", "NULL", "None", "missing", "-", "--"),
+]
+COMMENT = re.compile(r"""\s*"?(?:#(?!N/A|NUM!|DIV/0!|VALUE!)|[%!@]|//)+""")
+
+_EXPONENT = r"(?:[eEdD][-+]?\d+)?"
+_NUMBERS = {
+    ".": re.compile(rf"[-+]?(?:(?:\d+\.?\d*|\.\d+){_EXPONENT}|(?i:inf|infinity))"),
+    ",": re.compile(rf"[-+]?(?:\d+(?:,\d+)?{_EXPONENT}|(?i:inf|infinity))"),
+}
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,.'\s]\d{3})+(?:[.,]\d+)?")
+_NAME = re.compile(r"""[|<]?[^\W\d][^=]*""")
+_DECORATION = re.compile(r"^(?:\d+[:.]|[(\[]\d+[)\]])\s*|\s*\[[^\d\]][^\]]*\]$|\s+\(\D.*\)$")
+_PROBED = 40
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str | None
+    """None for any run of blanks."""
+    decimal: str
+
+    def split(self, line: str) -> list[str]:
+        if '"' not in line:
+            return [cell.strip() for cell in line.split(self.separator)]
+        line = line if self.separator else " ".join(line.split())
+        cells = next(csv.reader([line], delimiter=self.separator or " ", skipinitialspace=True))
+        return [cell.strip() for cell in cells]
+
+    def is_number(self, cell: str) -> bool:
+        return _NUMBERS[self.decimal].fullmatch(cell) is not None
+
+
+_DIALECTS = [Dialect(separator, mark) for mark in ".," for separator in ("\t", ";", ",", None, "|")]
+
+
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    width: int
+    numeric: Sequence[int]
+    """The positions of the columns that hold numbers."""
+    header: Sequence[str] | None
+    start: int
+    """The number of lines before the table's body."""
+
+
+def without_comment(line: str) -> str:
+    if COMMENT.match(line):
+        return ""
+    return line if '"' in line else re.split(r"\s[#!](?:\s|$)|\s#(?=[a-z])", line)[0]
+
+
+def find_layout(head: Sequence[str], name: str, is_named: bool) -> Layout | None:
+    """From the first lines of a file. None if they hold no numbers."""
+    lines = [without_comment(line) for line in head]
+    probe = [line for line in lines if re.search(r"\d", line)]
+    probe = probe[:: max(1, len(probe) // _PROBED)]
+    dialect = max(_DIALECTS, key=lambda each: _fitness(each, probe))
+    rows = _typical_rows(dialect, probe)
+    if not rows:
+        return None
+    width = len(rows[0])
+    require_within(MAX_COLUMNS, width, "columns", name)
+    columns = [[cell for cell in cells if cell not in MISSING] for cells in zip(*rows, strict=True)]
+    numeric = [
+        position
+        for position, cells in enumerate(columns)
+        if cells and 2 * sum(map(_is_meant_as_number, cells)) >= len(cells)
+    ]
+
+    def is_row(line: str) -> bool:
+        cells = dialect.split(line)
+        if len(cells) != width:
+            return False
+        found = [cells[at] for at in numeric if cells[at] not in MISSING]
+        return bool(found) and 2 * sum(map(_is_meant_as_number, found)) > len(found)
+
+    first = next((index for index, line in enumerate(lines) if is_row(line)), None)
+    if first is None:
+        return None
+    _refuse_ambiguous_commas(dialect, lines, first, name)
+    filled = [any(cells) for cells in zip(*rows, strict=True)]
+    above = [index for index in reversed(range(first)) if head[index].strip(" \t,;")]
+    for index in sorted(above, key=lambda index: not lines[index]):
+        if header := _header(head[index], dialect, filled):
+            return Layout(dialect, width, numeric, header, index + 1)
+    plain = [index for index in above if lines[index]]
+    if plain and dialect.separator and dialect.separator in lines[plain[0]] and not is_named:
+        raise PhaselineError(
+            f"{name}, line {plain[0] + 1}: this does not name the {width} columns below it; "
+            "mend it, or give --columns"
+        )
+    while first and lines[first - 1].strip() and set(dialect.split(lines[first - 1])) <= {*MISSING}:
+        first -= 1
+    return Layout(dialect, width, numeric, None, first)
+
+
+def _is_meant_as_number(cell: str) -> bool:
+    """One in another notation must be refused, and not make its column text."""
+    return any(form.fullmatch(cell) for form in (*_NUMBERS.values(), _GROUPED))
+
+
+def _typical_rows(dialect: Dialect, lines: Sequence[str]) -> list[list[str]]:
+    rows = [cells for cells in map(dialect.split, lines) if any(map(dialect.is_number, cells))]
+    widths = Counter(map(len, rows))
+    width = max(widths, key=lambda each: (widths[each], each), default=0)
+    return [cells for cells in rows if len(cells) == width]
+
+
+def _fitness(dialect: Dialect, lines: Sequence[str]) -> tuple[int, float]:
+    """Most rows first; then most numbers, and fewest cells that a wrong cut would leave."""
+    rows = _typical_rows(dialect, lines)
+    cells = [cell for row in rows for cell in row if cell not in MISSING]
+    miscut = sum(bool(re.search(r"[\t;]|\d,? +[-+]?\d|,$", cell)) for cell in cells)
+    return 2 * len(rows) > len(lines), sum(map(dialect.is_number, cells)) - 1.5 * miscut
+
+
+def _header(line: str, dialect: Dialect, filled: Sequence[bool]) -> list[str] | None:
+    comment = COMMENT.match(line)
+    text = re.sub(
+        r"(?i)^\s*(columns?|fields|format)\s*[:=]", "", line[comment.end() if comment else 0 :]
+    )
+    loose = re.findall(r"[^\s,;]+", re.sub(r"\s+(\[[^\]]*\]|\(\D[^)]*\))", "", text))
+    for cells in (dialect.split(text), loose):
+        names = [_DECORATION.sub("", cell) for cell in cells]
+        given = [name for name in names if name]
+        if not given or not all(map(_NAME.fullmatch, given)) or set(given) <= {*MISSING}:
+            continue
+        if len(given) == sum(filled) and len(names) != len(filled):
+            remaining = iter(given)
+            names = [next(remaining) if is_filled else "" for is_filled in filled]
+        # Only the first column may lack a name, as an index does. More gaps make a title.
+        is_title = any(has and not name for name, has in list(zip(names, filled, strict=False))[1:])
+        if len(names) == len(filled) and not is_title:
+            return [name or default_name(position) for position, name in enumerate(names)]
+    return None
+
+
+def _refuse_ambiguous_commas(dialect: Dialect, lines: Sequence[str], first: int, name: str) -> None:
+    if dialect.decimal != "," or dialect.separator == ";":
+        return
+    found = [
+        (number, cell)
+        for number, line in enumerate(lines[first:], start=first + 1)
+        for cell in dialect.split(line)
+        if "," in cell and dialect.is_number(cell)
+    ]
+    if found and all(_GROUPED.fullmatch(cell) for _, cell in found):
+        raise PhaselineError(
+            f"{name}, line {found[0][0]}: the comma in {found[0][1]!r} may mark decimals or "
+            "thousands; write numbers with a decimal point and without grouping"
+        )

@@ -1,0 +1,78 @@
+"""What every format is read into, and the limits on it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from phaseline.errors import PhaselineError
+from phaseline.scan import Value
+
+MAX_BYTES = 16 << 30
+MAX_COLUMNS = 10_000
+MAX_FILES = 100_000
+MAX_RUNS = 100_000
+SKIP = "_"
+_LISTED = 5
+
+
+@dataclass
+class Source:
+    """A table: a file, or one group of a file. It may hold many runs."""
+
+    name: str
+    table: pd.DataFrame
+    """Its index is the number of each line or row, from 1."""
+    scalars: dict[str, Value] = field(default_factory=dict)
+    configurations: NDArray[Any] | None = None
+    """(rows, *lattice)."""
+    unit: str = "row"
+
+    def place(self, rows: Sequence[int]) -> str:
+        return f"{self.name}, {self.unit}{'s' if len(rows) > 1 else ''} {listed(rows)}"
+
+
+@dataclass
+class Findings:
+    """All that was not taken as it stood."""
+
+    left_out: dict[str, str] = field(default_factory=dict)
+    """A column to the reason."""
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What cannot change a result, such as a title that was skipped."""
+
+
+def listed(items: Sequence[Any]) -> str:
+    more = f" and {len(items) - _LISTED} more" if len(items) > _LISTED else ""
+    return ", ".join(map(str, items[:_LISTED])) + more
+
+
+def require_within(limit: int, count: int, things: str, name: str) -> None:
+    if count > limit:
+        raise PhaselineError(f"{name}: more than the limit of {limit:,} {things}")
+
+
+def named(table: pd.DataFrame, names: Sequence[str], place: str) -> pd.DataFrame:
+    """The table with these names for its columns, less those called `_`."""
+    require_within(MAX_COLUMNS, table.shape[1], "columns", place)
+    if len(names) != table.shape[1]:
+        raise PhaselineError(
+            f"{place}: there are {table.shape[1]} columns, and --columns names {len(names)}; "
+            f"name each, with {SKIP} for one to skip"
+        )
+    kept = pd.Index([name for name in names if name != SKIP])
+    if kept.has_duplicates:
+        raise PhaselineError(
+            f"{place}: two columns are called {kept[kept.duplicated()][0]!r}; "
+            "rename one, or give --columns"
+        )
+    return table.set_axis(list(names), axis="columns").drop(columns=SKIP, errors="ignore")
+
+
+def default_name(position: int) -> str:
+    return f"column{position + 1}"
