@@ -103,3 +103,18 @@ def test_starting_imports_no_numerical_library():
 
 def test_every_public_name_resolves():
     assert [getattr(phaseline, name).__name__ for name in phaseline.__all__] == phaseline.__all__
+
+
+def test_analyze_reads_an_export_as_it_reads_the_folder(command, tmp_path):
+    study = write_study(tmp_path, SCAN, "samples = 300")
+    command("simulate", study, "-o", tmp_path)
+    command("export", tmp_path, tmp_path / "all.csv")
+    options = ["--detectors", "logistic-regression", "--coupling", "g", "--features", "x"]
+    options += ["--order-parameter", "x"]
+    found = []
+    for source in (tmp_path, tmp_path / "all.csv"):
+        code, output = command("analyze", source, "-o", tmp_path / "out", *options)
+        assert code == 0, output
+        found.append(json.loads((tmp_path / "out" / "result.json").read_text())["sizes"])
+    assert "left out sweep: a counter" in output
+    assert found[0][0]["detectors"] == found[1][0]["detectors"]

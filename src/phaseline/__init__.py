@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from phaseline.analysis import Options as Options
-    from phaseline.analysis import analyze as analyze
     from phaseline.campaign.reporting import analyze_files as analyze_files
     from phaseline.campaign.reporting import analyze_folder as analyze_folder
     from phaseline.campaign.reporting import run as run
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     from phaseline.readers.scans import scan_from_table as scan_from_table
     from phaseline.readers.summary import describe_scan as describe_scan
     from phaseline.report import write_report as write_report
+    from phaseline.report.interactive import analyze as analyze
     from phaseline.runs.export import export as export
     from phaseline.runs.load import load_scan as load_scan
     from phaseline.runs.status import read_status as read_status
@@ -36,7 +36,7 @@ _MODULES = {
     "Run": "scan",
     "RunError": "errors",
     "Scan": "scan",
-    "analyze": "analysis",
+    "analyze": "report.interactive",
     "analyze_folder": "campaign.reporting",
     "export": "runs.export",
     "load_scan": "runs.load",

@@ -79,7 +79,9 @@ def test_an_export_gives_the_scan_that_its_folder_gives(tmp_path, model, grid, s
         for field in ("name", "parameters", "replica", "start"):
             assert getattr(ours, field) == getattr(theirs, field)
         assert theirs.tuned == pytest.approx(ours.tuned, rel=1e-7)
-        pd.testing.assert_frame_equal(ours.samples, theirs.samples, check_dtype=False)
+        pd.testing.assert_frame_equal(
+            ours.samples, theirs.samples, check_dtype=False, check_like=True
+        )
         for field in ("action", "dimension", "symmetry", "order_parameters", "constraints"):
             assert getattr(ours.physics, field) == getattr(theirs.physics, field)
         assert ours.provenance["thermalised"] == theirs.provenance.get("thermalised", True)

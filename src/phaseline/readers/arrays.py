@@ -40,7 +40,7 @@ def read_tree(
     sources = []
     for key, group in groups.items():
         sources += read_tree(
-            group, f"{name}/{key}", columns, flat_configurations, findings, scalars
+            group, f"{name}/{key}".rstrip("/"), columns, flat_configurations, findings, scalars
         )
     if arrays and sources:
         findings.left_out |= dict.fromkeys(arrays, "beside the groups that hold the samples")

@@ -23,6 +23,7 @@ _NUMBERS = {
     ",": re.compile(rf"[-+]?(?:\d+(?:,\d+)?{_EXPONENT}|(?i:inf|infinity))"),
 }
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,.'\s]\d{3})+(?:[.,]\d+)?")
+_ACCOUNTING = re.compile(r"\([\d.,]+\)|[\d.,]+-")
 _NAME = re.compile(r"""[|<]?[^\W\d][^=]*""")
 _DECORATION = re.compile(r"^(?:\d+[:.]|[(\[]\d+[)\]])\s*|\s*\[[^\d\]][^\]]*\]$|\s+\(\D.*\)$")
 _PROBED = 40
@@ -98,6 +99,9 @@ def find_layout(head: Sequence[str], name: str, is_named: bool) -> Layout | None
     above = [index for index in reversed(range(first)) if head[index].strip(" \t,;")]
     for index in sorted(above, key=lambda index: not lines[index]):
         if header := _header(head[index], dialect, filled):
+            # Two full rows of words are names and units. Between blanks, the first may be a title.
+            if index and dialect.separator and dialect.separator in lines[index - 1]:
+                header = _header(lines[index - 1], dialect, filled) or header
             return Layout(dialect, width, numeric, header, index + 1)
     plain = [index for index in above if lines[index]]
     if plain and dialect.separator and dialect.separator in lines[plain[0]] and not is_named:
@@ -112,7 +116,7 @@ def find_layout(head: Sequence[str], name: str, is_named: bool) -> Layout | None
 
 def _is_meant_as_number(cell: str) -> bool:
     """One in another notation must be refused, and not make its column text."""
-    return any(form.fullmatch(cell) for form in (*_NUMBERS.values(), _GROUPED))
+    return any(form.fullmatch(cell) for form in (*_NUMBERS.values(), _GROUPED, _ACCOUNTING))
 
 
 def _typical_rows(dialect: Dialect, lines: Sequence[str]) -> list[list[str]]:

@@ -147,7 +147,7 @@ def _json(content: bytes, by_lines: bool, name: str, findings: Findings) -> Tree
     if not by_lines:
         document = json.loads(content, object_pairs_hook=unique)
         return document if isinstance(document, dict) else {UNNAMED: document}
-    records, lines = [], content.split(b"\n")
+    records, lines = [], (content + b" ").splitlines()
     for number, line in enumerate(lines, start=1):
         try:
             records += [json.loads(line, object_pairs_hook=unique)] if line.strip() else []

@@ -36,7 +36,7 @@ def split_chains(source: Source, declared: Collection[str]) -> Iterator[Chain]:
     edges = np.array([0, len(table)])
     keys = []
     for name in table:
-        if name in declared or REPLICA.fullmatch(name):
+        if name in (*declared, "T", "beta") or REPLICA.fullmatch(name):
             if not _is_per_row(table[name]):
                 keys.append(name)
             elif name in declared:
@@ -56,7 +56,7 @@ def split_chains(source: Source, declared: Collection[str]) -> Iterator[Chain]:
         keys += pending
     samples = table.drop(columns=keys)
     firsts = table.iloc[edges[:-1]][keys].to_dict("index")
-    for start, end, (line, row) in zip(edges[:-1], edges[1:], firsts.items(), strict=True):
+    for (line, row), start, end in sorted(zip(firsts.items(), edges[:-1], edges[1:], strict=True)):
         labels = dict(source.scalars)
         for name, value in row.items():
             if not pd.isna(value):

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from phaseline.errors import PhaselineError
 from phaseline.readers.grouping import Chain
@@ -34,11 +36,12 @@ def is_counter(column: pd.Series) -> bool:
 def in_order(chain: Chain, counter: str, findings: Findings) -> list[Chain]:
     """After a restart the later rows count. A chain that starts over is a replica."""
     samples, place = chain.samples, chain.source.place
-    counts = samples[counter].to_numpy(dtype=np.float64, na_value=np.nan)
+    counts = samples[counter].to_numpy()
+    counts = counts if counts.dtype.kind in "if" else counts.astype(np.float64)
     steps = np.diff(counts)
     back = np.flatnonzero(steps <= 0) + 1
     if not len(back):
-        _report_gaps(chain, counter, findings)
+        _report_gaps(chain, counter, steps, findings)
         return [chain]
     if samples[counter].is_unique:
         findings.notes.append(f"{chain.source.name}: rows were put in the order of {counter}.")
@@ -69,8 +72,7 @@ def in_order(chain: Chain, counter: str, findings: Findings) -> list[Chain]:
     return in_order(replace(chain, samples=samples[~repeated]), counter, findings)
 
 
-def _report_gaps(chain: Chain, counter: str, findings: Findings) -> None:
-    steps = np.diff(chain.samples[counter].to_numpy(dtype=np.float64, na_value=np.nan))
+def _report_gaps(chain: Chain, counter: str, steps: NDArray[Any], findings: Findings) -> None:
     usual = np.median(steps[:_HEAD]) if len(steps) else 0
     gaps = np.flatnonzero(steps > 1.5 * usual) + 1
     if len(gaps):

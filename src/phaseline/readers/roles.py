@@ -43,6 +43,7 @@ def assign_roles(
         _tidy(chains, name)
     labels = [chain.labels for chain in chains]
     free = [name for name in names if not REPLICA.fullmatch(name) and name != THERMALISED]
+    findings.left_out |= dict.fromkeys(filter(REPLICA.fullmatch, names), "it tells runs apart")
     size = size or next((name for name in _SIZES if name in names and name != coupling), None)
     coupling = coupling or _guess_coupling(
         labels, [name for name in free if name != size], declared
@@ -90,7 +91,7 @@ def _count(labels: Labels, *names: str) -> int:
 
 
 def _guess_coupling(labels: Labels, names: Sequence[str], declared: Collection[str]) -> str:
-    numbers = [n for n in names if all(isinstance(each.get(n), int | float) for each in labels)]
+    numbers = [n for n in names if not any(isinstance(each.get(n), str) for each in labels)]
     varying = [name for name in numbers if _count(labels, name) > 1]
     likely = [name for name in varying if name in {*_COUPLINGS, *declared} - {*_PARAMETERS}]
     most = max((_count(labels, name) for name in likely), default=0)

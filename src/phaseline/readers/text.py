@@ -36,7 +36,7 @@ def read_text(
         findings.notes.append(f"{name}: skipped as a title: line {listed(titles)}.")
 
     reader = _Body(layout, name, findings)
-    table = reader.read(content[sum(len(line) + 1 for line in head[: layout.start]) :])
+    table = reader.read(content, sum(len(line) + 1 for line in head[: layout.start]))
     names = columns or layout.header or [default_name(at) for at in range(layout.width)]
     for position, each in enumerate(columns or ()):
         if layout.header and each in layout.header and layout.header.index(each) != position:
@@ -80,24 +80,25 @@ class _Body:
         self.layout, self.name, self.findings = layout, name, findings
         self.prose: list[int] = []
 
-    def read(self, body: bytes) -> pd.DataFrame:
-        body = self._without_half_line(body)
-        if b"#" in body:
-            body = _COMMENT_LINE.sub(b"", body)
-        for exponent in set(re.findall(rb"\d([dD][-+])\d", body[: 1 << 16])):
-            body = body.replace(exponent, b"E" + exponent[1:])
-        table = self._parse(body)
+    def read(self, content: bytes, start: int) -> pd.DataFrame:
+        """The body begins at the byte `start`. A clean file is never copied: it may be huge."""
+        content = self._without_half_line(content)
+        if content.find(b"#", start) >= 0:
+            content, start = _COMMENT_LINE.sub(b"", content[start:]), 0
+        for exponent in set(re.findall(rb"\d([dD][-+])\d", content[start : start + (1 << 16)])):
+            content = content.replace(exponent, b"E" + exponent[1:])
+        table = self._parse(content, start)
         suspects = None if table is None else self._suspects(table)
         if table is not None and not suspects:
             return table
-        lines = body.removesuffix(b"\n").split(b"\n")
+        lines = content[start:].removesuffix(b"\n").split(b"\n")
         if table is None or suspects is None or len(table) != len(lines):
             table, suspects = None, list(range(len(lines)))
         for index in suspects:
             lines[index] = self._mend(lines[index], self.layout.start + index + 1)
         if self.prose:
             self.findings.warnings.append(
-                f"{self.name}: skipped as text among the numbers: line {listed(self.prose)}."
+                f"{self.name}: left out, as it holds no number: line {listed(self.prose)}."
             )
         kept = np.flatnonzero([bool(line) for line in lines])
         table = self._parse(b"\n".join(filter(None, lines)))
@@ -105,13 +106,14 @@ class _Body:
             raise PhaselineError(f"{self.name}: a quotation mark or a line end is out of place")
         return table.set_axis(kept + self.layout.start + 1)
 
-    def _parse(self, body: bytes) -> pd.DataFrame | None:
-        dialect = self.layout.dialect
+    def _parse(self, content: bytes, start: int = 0) -> pd.DataFrame | None:
+        dialect, stream = self.layout.dialect, io.BytesIO(content)
+        stream.seek(start)
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
                 table = pd.read_csv(
-                    io.BytesIO(body),
+                    stream,
                     sep=dialect.separator or r"\s+",
                     decimal=dialect.decimal,
                     names=range(self.layout.width),
@@ -132,7 +134,9 @@ class _Body:
     def _suspects(self, table: pd.DataFrame) -> list[int]:
         doubtful = np.zeros(len(table), dtype=np.bool_)
         for position in self.layout.numeric:
-            doubtful |= pd.to_numeric(table[position], errors="coerce").isna().to_numpy()
+            column = table[position]
+            numbers = column if column.dtype.kind in "if" else pd.to_numeric(column, "coerce")
+            doubtful |= numbers.isna().to_numpy()
         return np.flatnonzero(doubtful).tolist()
 
     def _mend(self, raw: bytes, number: int) -> bytes:
@@ -141,7 +145,7 @@ class _Body:
         cells = dialect.split(without_comment(_decode(raw)))
         if not any(cells):
             return b""
-        if not any(map(dialect.is_number, cells)) and not set(cells) <= {*MISSING}:
+        if not any(map(dialect.is_number, cells)):
             self._skip_prose(cells, number)
             return b""
         while len(cells) > layout.width and not cells[-1]:
@@ -188,7 +192,7 @@ class _Body:
             whole = dialect.is_number(cells[final]) and _is_as_long(cells[final], others)
         if whole:
             return body
-        number = layout.start + body.count(b"\n") + 1
+        number = body.count(b"\n") + 1
         self.findings.warnings.append(
             f"{self.name}, line {number}: left out, because it looks half-written."
         )

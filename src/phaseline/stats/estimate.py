@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 
@@ -20,3 +21,17 @@ class Estimate:
         shown = max(decimals, 0)
         digits = f"{error:.{shown}f}" if error >= 1 else f"{error * 10**decimals:.0f}"
         return f"{value:.{shown}f}({digits})"
+
+
+def weighted_mean(estimates: Sequence[Estimate]) -> Estimate:
+    """Its error is that of independent estimates."""
+    total = sum(each.error**-2 for each in estimates)
+    return Estimate(sum(each.value / each.error**2 for each in estimates) / total, total**-0.5)
+
+
+def misfit(estimates: Sequence[Estimate]) -> float:
+    """Chi squared about their weighted mean, for each degree of freedom."""
+    mean = weighted_mean(estimates).value
+    return sum(((each.value - mean) / each.error) ** 2 for each in estimates) / max(
+        1, len(estimates) - 1
+    )
