@@ -42,7 +42,7 @@ def main() -> None:
         table.to_pandas().to_parquet(parquet)
         for path, reader in [(text, pd.read_csv), (parquet, pd.read_parquet)]:
             readers = [partial(reader, path), partial(read_files, path, coupling="T")]
-            theirs, ours = (min(cpu_seconds(each) for _ in range(2)) for each in readers)
+            theirs, ours = (min(cpu_seconds(each) for _ in range(3)) for each in readers)
             print(f"{path.suffix}: {ours:.2f} s, pandas {theirs:.2f} s, ratio {ours / theirs:.2f}")
 
 

@@ -6,6 +6,8 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -107,24 +109,34 @@ class _Body:
         return table.set_axis(kept + self.layout.start + 1)
 
     def _parse(self, content: bytes, start: int = 0) -> pd.DataFrame | None:
-        dialect, stream = self.layout.dialect, io.BytesIO(content)
-        stream.seek(start)
-        try:
+        dialect = self.layout.dialect
+
+        def parse(**options: Any) -> pd.DataFrame:
+            stream = io.BytesIO(content)
+            stream.seek(start)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-                table = pd.read_csv(
+                return pd.read_csv(
                     stream,
                     sep=dialect.separator or r"\s+",
                     decimal=dialect.decimal,
                     names=range(self.layout.width),
-                    na_values=MISSING,
-                    keep_default_na=False,
                     skip_blank_lines=False,
                     skipinitialspace=True,
                     encoding_errors="replace",
+                    **options,
                 )
-        except pd.errors.ParserError:
-            return None
+
+        table = None
+        # To look for missing values costs a third of the time, and most files have none.
+        if len(self.layout.numeric) == self.layout.width:
+            with suppress(ValueError):
+                table = parse(na_filter=False, dtype=np.float64)
+        if table is None:
+            try:
+                table = parse(na_values=MISSING, keep_default_na=False)
+            except pd.errors.ParserError:
+                return None
         # pandas takes the surplus cells of a long first line for an index.
         if not table.index.equals(pd.RangeIndex(len(table))):
             return None
