@@ -12,7 +12,7 @@ import pandas as pd
 from pydantic import ValidationError
 from rich.console import Console
 
-from phaseline.analysis import Options, analyze
+from phaseline.analysis import Options
 from phaseline.analysis.axes import choose_coupling, splitting_parameters
 from phaseline.campaign.simulation import simulate
 from phaseline.campaign.study import read_study
@@ -25,8 +25,8 @@ from phaseline.runs.store import Store
 from phaseline.scan import Run, Scan
 
 if TYPE_CHECKING:
-    from phaseline.analysis.result import Result
     from phaseline.readers.scans import Paths
+    from phaseline.report.interactive import ReadableResult
 
 
 def run(
@@ -36,7 +36,7 @@ def run(
     workers: int | None = None,
     time_limit: float | str | None = None,
     console: Console | None = None,
-) -> tuple[Result | None, Status]:
+) -> tuple[ReadableResult | None, Status]:
     """Simulate a study as `simulate` does, analyse its runs, and write the report into `folder`.
 
     There is no result where the time limit came before two couplings had samples.
@@ -59,7 +59,7 @@ def run(
 
 def analyze_folder(
     folder: str | PathLike[str], output: str | PathLike[str], **options: Any
-) -> Result:
+) -> ReadableResult:
     """Analyse all the runs in `folder`, and write the report into `output`.
 
     `options` are the fields of `Options`. They override the study's `[analysis]` table.
@@ -78,7 +78,7 @@ def analyze_files(
     symmetry: str | None = None,
     console: Console | None = None,
     **options: Any,
-) -> Result:
+) -> ReadableResult:
     """Analyse a user's files, or a folder that `simulate` wrote, and write the report.
 
     What was understood of the files goes to `console` first. `options` are those of `Options`.
@@ -135,8 +135,9 @@ def _require_a_scan(points: Sequence[Point], options: Options) -> str:
     return coupling
 
 
-def _report(scan: Scan, options: Options, folder: Path) -> Result:
+def _report(scan: Scan, options: Options, folder: Path) -> ReadableResult:
     from phaseline.report import write_report  # Not before the workers are forked: it is large.
+    from phaseline.report.interactive import analyze
 
     result = analyze(scan, options)
     with explain_os_errors("write to", folder):
