@@ -45,9 +45,11 @@ def report(tmp_path_factory):
 def test_result_json_has_the_agreed_shape(report):
     result, folder = report
     summary = read_json(folder)
-    expected = {"format": 1, "coupling": "g", "verdict": "inconclusive", "transitions": []}
+    expected = {"format": 1, "coupling": "g", "verdict": "candidate"}
     assert summary.items() >= expected.items()
-    (size,) = summary["sizes"]
+    (transition,), (size,) = summary["transitions"], summary["sizes"]
+    assert transition["value"] == result.transitions[0].position.value
+    assert (transition["infinite_volume"], transition["order"]) == (False, "undecided")
     assert (size["size"], size["reweighting"]["status"]) == (8, "unavailable")
     found, estimate = size["detectors"][LOGISTIC], result.sizes[0].median_crossing.estimate
     assert (found["status"], found["reason"], found["accuracy"]) == ("ok", None, 1.0)
@@ -58,9 +60,9 @@ def test_result_json_has_the_agreed_shape(report):
 def test_the_page_is_offline_and_its_links_lead_to_files(report):
     _, folder = report
     page = (folder / "report.html").read_text()
-    assert [source[:14] for source in re.findall('src="(.*?)"', page)] == ["data:image/png"] * 12
+    assert [source[:14] for source in re.findall('src="(.*?)"', page)] == ["data:image/png"] * 14
     links = re.findall('href="(.*?)"', page)
-    assert len(links) == 37 and all((folder / link).stat().st_size for link in links)
+    assert len(links) == 43 and all((folder / link).stat().st_size for link in links)
 
 
 def test_the_page_and_the_terminal_give_the_estimate_with_its_caveat(report):
@@ -85,7 +87,7 @@ def test_a_users_text_stays_text(report):
     result, folder = report
     page = (folder / "report.html").read_text()
     assert ODD not in page and ODD.replace("<b>", "&lt;b&gt;") in page
-    assert shown(result).count(ODD) == 2
+    assert f"variance of {ODD}" in shown(result) and f"Warning: {ODD}" in shown(result)
     assert pd.read_csv(folder / "figures" / "histories_L=8.csv").run[0].startswith("'" + ODD)
 
 

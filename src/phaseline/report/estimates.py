@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -17,9 +17,11 @@ from phaseline.report.plot import (
     MARKERS,
     RED,
     Plot,
+    draw_band,
     draw_curve,
     draw_location,
     styled_peaks,
+    unbroken,
 )
 from phaseline.report.wording import labelled_sizes, location_text, size_label
 from phaseline.stats.location import Curve, Location
@@ -86,12 +88,36 @@ class _ScanPlot:
         self.rows: list[tuple[object, ...]] = []
         self.curves: list[Any] = []
         self.lines: list[Any] = []
+        self.is_reweighted = False
 
-    def curve(self, curve: Curve, drawn: Curve, label: str, colour: str, marker: str) -> None:
-        trusted = self.size.trusted
-        self.curves.append(draw_curve(self.axes, drawn, trusted, label, colour, marker))
-        columns = curve.couplings, curve.values, curve.errors, drawn.values, drawn.errors, trusted
-        self.rows += [(label, *row, None, None) for row in zip(*columns, strict=True)]
+    def curve(
+        self,
+        curve: Curve,
+        style: tuple[str, str, str],
+        reweighted: Sequence[Curve] = (),
+        floor: float | None = None,
+    ) -> None:
+        """`style` is a label, a colour and a marker. With a `floor`, it is rescaled to [0, 1]."""
+        (label, colour, _), trusted = style, self.size.trusted
+        top = max(each.values.max() for each in [curve, *reweighted])
+        shift, span = (0.0, 1.0) if floor is None else (floor, top - floor or 1.0)
+        for each in [curve, *reweighted]:
+            drawn = Curve(each.couplings, (each.values - shift) / span, each.errors / span)
+            if each is curve:
+                self.curves.append(draw_curve(self.axes, drawn, trusted, *style, not reweighted))
+                name, flags = label, trusted
+            else:
+                draw_band(self.axes, drawn, unbroken(each.couplings, self.size.ensemble), colour)
+                name, flags = f"{label}, reweighted", np.ones(len(each.values), dtype=np.bool_)
+                self.is_reweighted = True
+            columns = each.couplings, each.values, each.errors, drawn.values, drawn.errors, flags
+            self.rows += [(name, *row, None, None) for row in zip(*columns, strict=True)]
+
+    def mean(self, signal: Signal, style: tuple[str, str, str], floor: float | None = None) -> None:
+        self.curve(signal.mean, style, [band.mean for band in signal.bands], floor)
+
+    def susceptibility(self, signal: Signal, style: tuple[str, str, str]) -> None:
+        self.curve(signal.susceptibility, style, [band.susceptibility for band in signal.bands], 0)
 
     def line(self, location: Location | None, label: str, colour: str, dashes: str = "--") -> None:
         if location:
@@ -107,6 +133,8 @@ class _ScanPlot:
         # All of [0, 1], and error bars unless they would squash it.
         self.axes.set_ylim(*np.clip(self.axes.get_ylim(), (-0.3, 1.05), (-0.05, 1.6)))
         self.figure.legend(handles=self.curves + self.lines, loc="outside right center")
+        if self.is_reweighted:
+            caption += " The curves are reweighted, with 1 sigma bands."
         if not self.size.trusted.all():
             caption += " Hollow points have not settled, and enter no estimate."
         columns = "series coupling value error drawn_value drawn_error trusted low high"
@@ -117,12 +145,11 @@ def _means(result: Result, size: SizeResult, shown: dict[str, Signal]) -> Plot:
     plot = _ScanPlot(result, size, "mean probability, rescaled mean")
     plot.axes.axhline(0.5, color="0.75", linewidth=0.6, zorder=0)
     for name, signal in shown.items():
-        plot.curve(signal.mean, signal.mean, name, RED, "o")
+        plot.mean(signal, (name, RED, "o"))
         plot.line(size.detectors[name].crossing, "crossing", RED)
     plot.order_parameter_peaks()
     for (name, signal), colour, marker in _styled_order_parameters(size):
-        drawn = _rescaled(signal.mean, signal.mean.values.min())
-        plot.curve(signal.mean, drawn, f"mean of {name}", colour, marker)
+        plot.mean(signal, (f"mean of {name}", colour, marker), signal.mean.values.min())
     return plot.finish(
         "probability",
         "Mean probability and order parameters",
@@ -135,12 +162,11 @@ def _means(result: Result, size: SizeResult, shown: dict[str, Signal]) -> Plot:
 def _susceptibilities(result: Result, size: SizeResult, shown: dict[str, Signal]) -> Plot:
     plot = _ScanPlot(result, size, "susceptibility / its maximum")
     for name, signal in shown.items():
-        plot.curve(signal.susceptibility, _rescaled(signal.susceptibility, 0), name, RED, "o")
+        plot.susceptibility(signal, (name, RED, "o"))
         plot.line(signal.peak, "peak", RED)
     plot.order_parameter_peaks()
     for (name, signal), colour, marker in _styled_order_parameters(size):
-        drawn = _rescaled(signal.susceptibility, 0)
-        plot.curve(signal.susceptibility, drawn, f"variance of {name}", colour, marker)
+        plot.susceptibility(signal, (f"variance of {name}", colour, marker))
     is_jump = any(
         signal.peak and signal.peak.jump
         for signal in [*shown.values(), *size.order_parameters.values()]
@@ -161,7 +187,7 @@ def _all_detectors(result: Result, size: SizeResult, passed: dict[str, Signal]) 
     plot.figure.set_figheight(max(4.0, 1.4 + 0.22 * len(passed)))
     for name, colour, marker in zip(size.detectors, cycle(COLOURS), cycle(MARKERS), strict=False):
         if name in passed:
-            plot.curve(passed[name].mean, passed[name].mean, name, colour, marker)
+            plot.curve(passed[name].mean, (name, colour, marker))
     plot.line(size.median_crossing, "median", RED)
     plot.order_parameter_peaks()
     return plot.finish(
@@ -175,8 +201,3 @@ def _all_detectors(result: Result, size: SizeResult, passed: dict[str, Signal]) 
 
 def _styled_order_parameters(size: SizeResult) -> Iterator[tuple[tuple[str, Signal], str, str]]:
     return zip(size.order_parameters.items(), cycle(DARKS), cycle(MARKERS), strict=False)
-
-
-def _rescaled(curve: Curve, floor: float) -> Curve:
-    span = curve.values.max() - floor or 1.0
-    return Curve(curve.couplings, (curve.values - floor) / span, curve.errors / span)

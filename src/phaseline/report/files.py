@@ -11,17 +11,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import style
 
 from phaseline.analysis.result import Result
 from phaseline.errors import PhaselineError
 from phaseline.report.chains import chain_plots
+from phaseline.report.drawing import report_style, save_figure
 from phaseline.report.estimates import comparison_plot, estimate_plots
 from phaseline.report.evidence import evidence_plots
 from phaseline.report.histograms import histogram_plots
 from phaseline.report.intervals import interval_plots, outcome_plot
-from phaseline.report.page import Picture, render
-from phaseline.report.plot import STYLE, Plot
+from phaseline.report.page import Picture, Pictures, render
+from phaseline.report.plot import Plot
+from phaseline.report.scaling import scaling_plots
+from phaseline.report.signals import signal_plots, weights_plot
 from phaseline.report.stale import remove_report
 from phaseline.report.summary import summarise
 from phaseline.report.transfer import transfer_plots
@@ -34,7 +36,7 @@ _SIZE_PLOTS = (estimate_plots, interval_plots, histogram_plots, chain_plots)
 def write_files(result: Result, folder: Path) -> Path:
     try:
         remove_report(folder)
-        with style.context(["default", STYLE]):
+        with report_style():
             return _write(result, folder)
     except OSError as error:
         raise PhaselineError(f"cannot write the report into {folder}: {error}") from error
@@ -49,6 +51,8 @@ def _write(result: Result, folder: Path, is_part: bool = False) -> Path:
     for label, part in result.parts.items():
         _write(part, folder / folders[label], is_part=True)
 
+    shown = [*signal_plots(result), *scaling_plots(result), weights_plot(result)]
+    evidence = [_save(plot, figures, "") for plot in shown if plot]
     pictures = []
     suffixes = _file_names(size_label(result, size) for size in result.sizes)
     for size, suffix in zip(result.sizes, suffixes, strict=True):
@@ -61,18 +65,15 @@ def _write(result: Result, folder: Path, is_part: bool = False) -> Path:
     drawn = [] if is_part else transfer_plots(result)
     transfer = [_save(plot, figures, "") for plot in drawn]
     page = folder / "report.html"
-    page.write_text(render(result, pictures, overview, transfer, folders), encoding="utf-8")
+    page.write_text(
+        render(result, Pictures(evidence, overview, transfer, pictures), folders), encoding="utf-8"
+    )
     return page
 
 
 def _save(plot: Plot, figures: Path, suffix: str) -> Picture:
     stem = f"{plot.name}_{suffix}" if suffix else plot.name
-    # Lay out once: otherwise each format would draw the figure twice.
-    if layout := plot.figure.get_layout_engine():
-        layout.execute(plot.figure)
-    plot.figure.set_layout_engine(None)
-    plot.figure.savefig(figures / f"{stem}.png")
-    plot.figure.savefig(figures / f"{stem}.pdf", metadata={"CreationDate": None})
+    save_figure(plot.figure, figures / f"{stem}.png", figures / f"{stem}.pdf")
     with (figures / f"{stem}.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(map(_cell, row) for row in [plot.columns, *plot.rows])
     return Picture(plot.title, plot.caption, stem, (figures / f"{stem}.png").read_bytes())

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 
 from phaseline.analysis.histograms import Distribution, Histograms, Training
 from phaseline.analysis.result import Result, SizeResult
-from phaseline.report.plot import COLOURS, RED, Plot
+from phaseline.report.plot import COLOURS, RED, Plot, log_y_axis
 from phaseline.report.wording import size_label
 
 _COLUMNS = ("low_end", "high_end", "coupling", "quantity", "low", "high", "density")
@@ -38,9 +38,7 @@ def _around_the_crossing(coupling: str, found: Histograms) -> Plot:
     for point, colour in zip(found.across.around, COLOURS, strict=False):
         shade = RED if point is found.across.middle else colour
         _draw(plot, panels, found.observable, found.across, point, shade)
-    panels[0].set_yscale("log")
-    panels[0].yaxis.set_major_formatter("{x:g}")  # The default needs math text, which is off.
-    panels[0].yaxis.set_minor_formatter(NullFormatter())
+    log_y_axis(panels[0])
     entries = panels[0].get_legend_handles_labels()
     plot.figure.legend(*entries, loc="outside right center", title=coupling)
     return plot

@@ -7,17 +7,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from phaseline.analysis.axes import label
 from phaseline.analysis.paper import ACCURACY_GATE
 from phaseline.analysis.result import Result, SizeResult
+from phaseline.report import answer
 from phaseline.report.transfer_table import transfer_table
 from phaseline.report.wording import (
     CAVEAT,
     labelled_sizes,
     location_text,
     percent_text,
+    reweighted_crossing,
+    reweighted_peak,
     size_label,
     systematic_text,
 )
@@ -37,15 +40,21 @@ class Picture:
         return "data:image/png;base64," + base64.b64encode(self.png).decode("ascii")
 
 
-def render(
-    result: Result,
-    pictures: Sequence[Sequence[Picture]],
-    overview: Sequence[Picture],
-    transfer: Sequence[Picture],
-    folders: Mapping[str, str],
-) -> str:
-    """`pictures` has a list for each size, `overview` those that span them, and `folders` the
-    subfolder of each part."""
+@dataclass(frozen=True)
+class Pictures:
+    evidence: Sequence[Picture]
+    overview: Sequence[Picture]
+    """Of the paper's estimates, across the sizes."""
+    transfer: Sequence[Picture]
+    by_size: Sequence[Sequence[Picture]]
+
+
+def render_answer(result: Result) -> str:
+    """The opening of the page, for a notebook."""
+    return _template("answer.html").render(result=result, folders={})
+
+
+def _template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("phaseline.report"),
         autoescape=True,
@@ -55,19 +64,29 @@ def render(
     )
     environment.filters |= {"location": location_text, "intervals": _intervals, "fact": _fact}
     environment.filters |= {"percent": percent_text, "systematic": systematic_text}
-    return environment.get_template("report.html").render(
+    environment.filters |= {
+        "reweighted_crossing": lambda signal: reweighted_crossing(signal) or "",
+        "reweighted_peak": lambda signal: reweighted_peak(signal) or "",
+    }
+    return environment.get_template(name, globals={"answer": answer})
+
+
+def render(result: Result, pictures: Pictures, folders: Mapping[str, str]) -> str:
+    """`folders` names the subfolder of each part."""
+    return _template("report.html").render(
         result=result,
         caveat=CAVEAT,
         gate=f"{ACCURACY_GATE:.1%}",
         parameters=[label(*each) for each in result.parameters.items()],
         overview=labelled_sizes(result),
-        overview_pictures=overview,
+        evidence_pictures=pictures.evidence,
+        overview_pictures=pictures.overview,
         transfer_table=transfer_table(result),
-        transfer_pictures=transfer,
+        transfer_pictures=pictures.transfer,
         folders=folders,
         sections=[
             (size_label(result, size), size, shown, _run_facts(size))
-            for size, shown in zip(result.sizes, pictures, strict=True)
+            for size, shown in zip(result.sizes, pictures.by_size, strict=True)
         ],
     )
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import cycle
+from itertools import cycle, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
+from phaseline.analysis.ensemble import Ensemble
 from phaseline.analysis.result import Signal
 from phaseline.stats.location import Curve, Location
 
@@ -23,6 +26,7 @@ STYLE: dict[Any, Any] = {
     "legend.fontsize": 9,
     "legend.frameon": False,
     "axes.formatter.useoffset": False,
+    "axes.titley": 1.0,  # Placing titles automatically measures the axes again.
     "xtick.direction": "in",
     "ytick.direction": "in",
     "xtick.top": True,
@@ -50,16 +54,76 @@ class Plot:
 
 
 def draw_curve(
-    axes: Axes, curve: Curve, trusted: NDArray[np.bool_], label: str, colour: str, marker: str
+    axes: Axes,
+    curve: Curve,
+    trusted: NDArray[np.bool_],
+    label: str,
+    colour: str,
+    marker: str,
+    joined: bool = True,
 ) -> ErrorbarContainer:
     """Lines join the trusted points. The others are hollow."""
     style: dict[str, Any] = {"color": colour, "marker": marker, "capsize": 2, "elinewidth": 0.8}
     solid, hollow = curve.select(trusted), curve.select(~trusted)
-    drawn = axes.errorbar(solid.couplings, solid.values, solid.errors, label=label, **style)
+    drawn = axes.errorbar(
+        solid.couplings,
+        solid.values,
+        solid.errors,
+        label=label,
+        linestyle="-" if joined else "none",
+        **style,
+    )
     if len(hollow.couplings):
         style |= {"linestyle": "none", "markerfacecolor": "white", "alpha": 0.55}
         axes.errorbar(hollow.couplings, hollow.values, hollow.errors, **style)
     return drawn
+
+
+def draw_band(
+    axes: Axes, curve: Curve, spans: Sequence[slice], colour: str, label: str = ""
+) -> None:
+    """A line inside its 1 sigma band, over each of the spans."""
+    for index, span in enumerate(spans):
+        across, values, errors = curve.couplings[span], curve.values[span], curve.errors[span]
+        axes.fill_between(across, values - errors, values + errors, color=colour, alpha=0.25, lw=0)
+        axes.plot(across, values, color=colour, label="" if index else label)
+
+
+def unbroken(couplings: NDArray[np.float64], ensemble: Ensemble) -> list[slice]:
+    """Split reweighted couplings where some were dropped for too few effective samples."""
+    simulated = [point.coupling for point in ensemble.points]
+    # Counted in simulated points, the couplings are evenly spaced.
+    steps = np.diff(np.interp(couplings, simulated, range(len(simulated))))
+    cuts = np.flatnonzero(steps > 1.5 * steps.min(initial=np.inf)) + 1
+    return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(couplings)])]
+
+
+def panel_figure(count: int, height: float = 3.1) -> tuple[Figure, list[Axes]]:
+    """Two panels in each row."""
+    columns, rows = min(count, 2), math.ceil(count / 2)
+    figure = Figure(figsize=(8.6, height * rows))
+    panels = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+    for axes in panels:
+        axes.xaxis.set_major_locator(MaxNLocator(8 // columns, steps=[1, 2, 5, 10]))
+    return figure, panels
+
+
+def add_legend(figure: Figure) -> None:
+    """Each label of its panels, once."""
+    entries = {
+        label: handle
+        for axes in figure.axes[::-1]
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+        if label
+    }
+    if entries:
+        figure.legend(entries.values(), entries, loc="outside right center")
+
+
+def log_y_axis(axes: Axes) -> None:
+    axes.set_yscale("log")
+    axes.yaxis.set_major_formatter("{x:g}")  # The default needs math text, which is off.
+    axes.yaxis.set_minor_locator(NullLocator())
 
 
 def draw_location(axes: Axes, location: Location, label: str, colour: str, dashes: str) -> Line2D:

@@ -1,61 +1,88 @@
-"""A result as a short table."""
+"""A result on one screen."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
-from rich import box
-from rich.table import Table
+import rich.table
+from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
+from phaseline.analysis.result import Result
+from phaseline.report import answer
 from phaseline.report.wording import (
     CAVEAT,
     labelled_sizes,
     location_text,
-    percent_text,
+    printable,
     systematic_text,
 )
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from phaseline.analysis.result import Result, SizeResult
-
-_WARNINGS_SHOWN = 5
+_WARNINGS_SHOWN = 3
+_SCREEN_LINES = 25
 
 
 def show(result: Result, console: Console) -> None:
+    """The answer comes first, and again last if it would have scrolled away."""
+    opening = [_plain(answer.headline(result), "bold"), *map(_plain, answer.part_headlines(result))]
+    whole = Group(*opening, *_evidence(result), *_estimates(result), *_warnings(result))
+    console.print(whole)
+    if len(console.render_lines(whole)) > _SCREEN_LINES:
+        console.print(Group("", *opening))
+
+
+def _evidence(result: Result) -> Iterator[RenderableType]:
+    yield from map(_plain, answer.explanation(result))
+    table = answer.evidence_table(result, answer.main_findings(result))
+    yield from _table(table.without(answer.WIDTH_EXPONENT))
+    if result.evidence and result.evidence.advice:
+        yield ""
+        yield _plain("Next: " + " ".join(result.evidence.advice))
+
+
+def _estimates(result: Result) -> Iterator[RenderableType]:
+    rows, failures = [], []
     for label, size in labelled_sizes(result):
-        title = f"The paper's estimates of {result.coupling}" + (f" at {label}" if label else "")
-        console.print(_plain(title, "bold"))
-        console.print(_table(size))
-        for failure in dict.fromkeys(found.failure for found in size.detectors.values()):
-            if failure:
-                console.print(_plain(f"Failed: {failure}.", "dim"))
-    console.print(_plain(f"Verdict: {result.verdict}. {CAVEAT}"))
+        found = size.detectors.values()
+        failed = [each.failure for each in found if each.failure]
+        passed = f"{len(found) - len(failed)} of {len(found)}"
+        if size.median_crossing:
+            crossing, peak = map(location_text, [size.median_crossing, size.median_peak])
+            rows.append([label, passed, crossing, systematic_text(size), peak, "", ""])
+        elif found:
+            rows.append([label, passed, "", "", "", "", ""])
+        for each in found:
+            if each.transfer:
+                rows[-1][-2:] = map(location_text, [each.crossing, each.transfer.by_energy])
+        failures += (
+            [f"{label or 'this size'}: {failed[0]}"] if failed and len(failed) == len(found) else []
+        )
+    columns = ["classifiers", "passed", "median crossing", "moves with ends", "median peak"]
+    yield from _table(answer.Table([*columns, "cnn", "energy alone"], rows).without())
+    if failures:
+        yield _plain(f"No detector passed at {failures[0]}.", "dim")
+    if any(size.median_crossing for _, size in labelled_sizes(result)):
+        yield _plain(CAVEAT, "dim")
+
+
+def _warnings(result: Result) -> Iterator[RenderableType]:
     for warning in result.warnings[:_WARNINGS_SHOWN]:
-        console.print(_plain(f"Warning: {warning}", "yellow"))
+        yield _plain(f"Warning: {warning}", "yellow")
     if (more := len(result.warnings) - _WARNINGS_SHOWN) > 0:
-        console.print(_plain(f"More warnings in the report: {more}.", "yellow"))
+        yield _plain(f"More warnings in the report: {more}.", "yellow")
 
 
-def _table(size: SizeResult) -> Table:
-    table = Table("", "accuracy", "crossing", "susceptibility peak", box=box.SIMPLE_HEAD)
-    for name, found in size.detectors.items():
-        accuracy = percent_text(found.accuracy)
-        located = ["failed"] if found.failure else map(location_text, [found.crossing, found.peak])
-        table.add_row(_plain(name), accuracy, *located)
-        if found.transfer:
-            table.add_row("  from the energy alone", "", location_text(found.transfer.by_energy))
-    medians = map(location_text, [size.median_crossing, size.median_peak])
-    if size.ends:
-        table.add_row("median", "", *medians, style="bold")
-        table.add_row("  movement with the ends", "", systematic_text(size))
-    for name, signal in size.order_parameters.items():
-        table.add_row(_plain(name), "", "", location_text(signal.peak))
-    return table
+def _table(table: answer.Table) -> Iterator[RenderableType]:
+    if table.rows:
+        drawn = rich.table.Table(box=None, pad_edge=False, header_style="italic")
+        for name in table.columns:
+            drawn.add_column(_plain(name), overflow="fold")
+        for row in table.rows:
+            drawn.add_row(*map(_plain, row))
+        yield ""
+        yield drawn
 
 
 def _plain(text: str, style: str = "") -> Text:
-    """Neither rich's markup nor the terminal's escape codes act in a user's names."""
-    return Text("".join(each if each.isprintable() else " " for each in text), style)
+    """Rich's markup does not act in a user's names."""
+    return Text(printable(text), style)

@@ -8,13 +8,16 @@ from phaseline.analysis.axes import label
 
 if TYPE_CHECKING:
     from phaseline.analysis.result import Result, Signal, SizeResult
+    from phaseline.scan import Value
     from phaseline.stats.estimate import Estimate
     from phaseline.stats.location import Location
 
-CAVEAT = (
-    "These are the paper's estimates. Such a crossing depends on where the scan ends, "
-    "and is no proof of a transition."
-)
+CAVEAT = "Such a crossing depends on where the scan ends, and is no proof of a transition."
+
+
+def printable(text: str) -> str:
+    """A terminal's escape codes do not act in a user's names."""
+    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def location_text(location: Location | None) -> str:
@@ -44,10 +47,17 @@ def systematic_text(size: SizeResult) -> str:
     return "unknown" if error is None else f"± {error:.2g}"
 
 
-def size_label(result: Result, size: SizeResult) -> str:
+def size_name(result: Result) -> str:
+    return result.scan.physics.size or "size"
+
+
+def sized(result: Result, size: Value | None) -> str:
     """`volume = 8000`; or nothing, where the data have no size."""
-    name = result.scan.physics.size
-    return "" if name is None or size.size is None else label(name, size.size)
+    return "" if size is None else label(size_name(result), size)
+
+
+def size_label(result: Result, size: SizeResult) -> str:
+    return sized(result, size.size)
 
 
 def labelled_sizes(result: Result) -> list[tuple[str, SizeResult]]:

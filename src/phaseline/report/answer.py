@@ -1,0 +1,232 @@
+"""The answer and its evidence in plain words, for the page, the terminal and notebooks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from phaseline.analysis.order import CONTINUOUS, FIRST, UNDECIDED
+from phaseline.analysis.result import Result
+from phaseline.analysis.tracks import ALONE, RUNS_AWAY, SHARPENS, STALLS, UNCLEAR, Track
+from phaseline.analysis.verdict import (
+    CANDIDATE,
+    CROSSOVER,
+    INCONCLUSIVE,
+    NONE,
+    TRANSITION,
+    Finding,
+)
+from phaseline.report.wording import size_label, size_name, sized
+
+WIDTH_EXPONENT = "width exponent"
+_ORDERS = {
+    FIRST: "first-order transition",
+    CONTINUOUS: "continuous transition",
+    UNDECIDED: "transition of undecided order",
+}
+_KINDS = {
+    TRANSITION: "a transition",
+    CANDIDATE: "a possible transition",
+    CROSSOVER: "a crossover",
+    NONE: "no transition",
+    INCONCLUSIVE: "no conclusion",
+}
+_BEHAVIOURS = {
+    SHARPENS: "sharpens",
+    STALLS: "does not sharpen",
+    RUNS_AWAY: "keeps moving",
+    UNCLEAR: "too noisy to tell",
+    ALONE: "seen at one size",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def without(self, *names: str) -> Table:
+        """Empty columns go too."""
+        kept = [
+            index
+            for index, name in enumerate(self.columns)
+            if name not in names and any(row[index] for row in self.rows)
+        ]
+        rows = [[row[index] for index in kept] for row in self.rows]
+        return Table([self.columns[index] for index in kept], rows)
+
+
+def headline(result: Result) -> str:
+    """The answer in one sentence."""
+    if result.evidence is None:
+        return _parts_headline(result)
+    findings = main_findings(result)
+    if result.verdict == TRANSITION:
+        each = _listed([f"a {_ORDERS[f.order.kind]} {_place(result, f)}" for f in findings])
+        return f"There is {each}, extrapolated to infinite size."
+    if result.verdict == CANDIDATE:
+        return _candidate_headline(result, findings)
+    places = _listed([_place(result, finding) for finding in findings])
+    if result.verdict == CROSSOVER:
+        if any(track.behaviour == RUNS_AWAY for each in findings for track in each.tracks):
+            return f"There is no transition: the peak {places} keeps moving as the size grows."
+        return f"There is no transition, only a crossover {places}: it does not sharpen with size."
+    if result.verdict == NONE:
+        points = result.evidence.sizes[-1].ensemble.points
+        span = _between(result, points[0].coupling, points[-1].coupling)
+        return f"There is no sign of a transition {span}: {result.evidence.reason}."
+    if findings:
+        return f"There is a signal {places}, but the data cannot tell whether it is a transition."
+    return f"The data cannot tell whether there is a transition: {result.evidence.reason}."
+
+
+def part_headlines(result: Result) -> list[str]:
+    return [f"{label}: {headline(part)}" for label, part in result.parts.items()]
+
+
+def main_findings(result: Result) -> list[Finding]:
+    """Those that the verdict rests on."""
+    return [finding for finding in all_findings(result) if finding.kind == result.verdict]
+
+
+def all_findings(result: Result) -> Sequence[Finding]:
+    return result.evidence.findings if result.evidence else ()
+
+
+def explanation(result: Result) -> list[str]:
+    """Why the verdict is what it is, with a paragraph for each place where something happens."""
+    if result.evidence and result.verdict == NONE:
+        largest = result.evidence.sizes[-1]
+        where = f", at {sized(result, largest.size)}" if largest.size else ""
+        return [
+            f"None of these has a significant peak inside the scan{where}: "
+            f"{_listed(list(largest.peaked))}. A transition outside the scan is not ruled out."
+        ]
+    findings = sorted(all_findings(result), key=lambda finding: finding.kind != result.verdict)
+    return [
+        (f"{_capital(_place(result, finding))}, {text}" if len(findings) > 1 else _capital(text))
+        for finding in findings
+        for text in [" ".join(_reasons(result, finding))]
+    ]
+
+
+def evidence_table(result: Result, findings: Sequence[Finding]) -> Table:
+    """A row for each peak and each Binder crossing."""
+    tracks = [track for finding in findings for track in finding.tracks]
+    sizes = {track.sizes[-1] for track in tracks}
+    largest = max(sizes, key=lambda size: size or 0, default=None)
+
+    def position(track: Track) -> str:
+        other = f" at {sized(result, track.sizes[-1])}" if track.sizes[-1] != largest else ""
+        return f"{track.position}{other}"
+
+    columns = [
+        "signal",
+        result.coupling + (f" at {sized(result, largest)}" if largest else ""),
+        "with size",
+        WIDTH_EXPONENT,
+        "extrapolated",
+    ]
+    rows = [
+        [
+            track.signal,
+            position(track),
+            _BEHAVIOURS[track.behaviour],
+            str(track.narrowing or ""),
+            str(track.extrapolation.coupling) if track.extrapolation else "",
+        ]
+        for track in tracks
+    ]
+    return Table(columns, rows).without()
+
+
+def next_steps(result: Result) -> list[str]:
+    if result.evidence:
+        return list(result.evidence.advice)
+    return [f"{name}: {text}" for name, part in result.parts.items() for text in next_steps(part)]
+
+
+def reweighting_notes(result: Result) -> list[str]:
+    """A sentence for each outcome, with the sizes that share it."""
+    outcomes: dict[str, list[str]] = {}
+    for size in result.sizes:
+        check = size.reweighting
+        gaps = _listed([_between(result, *gap) for gap in check.gaps])
+        text = (
+            f"Nothing is reweighted: {check.reason}."
+            if check.status != "ok"
+            else "The action fits the data, and curves are reweighted from point to point"
+            + (f", except {gaps}, where the histograms do not join up." if gaps else ".")
+        )
+        outcomes.setdefault(text, []).append(size_label(result, size))
+    if len(outcomes) == 1:
+        return list(outcomes)
+    return [f"{', '.join(sizes)}: {text}" for text, sizes in outcomes.items()]
+
+
+def _parts_headline(result: Result) -> str:
+    labels: dict[str, list[str]] = {}
+    for label, part in result.parts.items():
+        labels.setdefault(part.verdict, []).append(label)
+    kinds = [
+        f"{_KINDS[kind]} " + ("in each" if len(labels) == 1 else f"for {_listed(each)}")
+        for kind, each in labels.items()
+    ]
+    return f"The scan splits into {len(result.parts)} parts, with {'; '.join(kinds)}."
+
+
+def _candidate_headline(result: Result, findings: Sequence[Finding]) -> str:
+    names = [_ORDERS[FIRST] if each.order.kind == FIRST else "transition" for each in findings]
+    places = [_place(result, each) for each in findings]
+    kinds = _listed([f"a {name} {place}" for name, place in zip(names, places, strict=True)])
+    if not all(finding.interval for finding in findings):
+        return f"There may be {kinds}, but one size cannot tell a transition from a crossover."
+    if any(finding.order.kind == FIRST for finding in findings):
+        return f"There may be {kinds}, where the runs show hysteresis."
+    return f"There may be {kinds}, where the samples jump from one point to the next."
+
+
+def _reasons(result: Result, finding: Finding) -> Iterator[str]:
+    if finding.interval:
+        yield "the samples differ sharply on the two sides, and no settled run lies between."
+    elif finding.kind == CANDIDATE:
+        yield "the fluctuations peak inside the scan, at a pseudo-critical point of this size."
+        yield "At a transition the peak would sharpen, and shift, as the size grows."
+    elif finding.kind == CROSSOVER:
+        yield "the fluctuations peak inside the scan, but the peak does not become sharp"
+        yield f"at a fixed {result.coupling} as the size grows, as it would at a transition."
+    elif finding.kind == INCONCLUSIVE:
+        yield "a transition would sharpen as the size grows, and a crossover would not."
+        yield "These sizes and errors do not separate the two."
+    else:
+        sharp = [track for track in finding.tracks if track.extrapolation]
+        sizes = sorted({size for track in sharp for size in track.sizes if size})
+        count, total = len(sharp), len(finding.tracks)
+        some = "all" if count == total else f"{count} of the"
+        share = "the signal" if total == 1 else f"{some} {total} signals"
+        yield f"from {sized(result, sizes[0])} to {sizes[-1]:.10g}, {share} (peaks of"
+        yield f"fluctuations, Binder crossings) {'sharpens' if count == 1 else 'sharpen'}, and the"
+        yield f"positions converge as {size_name(result)}^-y with y = {finding.exponent}."
+    if finding.kind == TRANSITION or finding.interval:
+        order = finding.order
+        kind = {FIRST: "It is first order", CONTINUOUS: "It is continuous"}
+        yield f"{kind.get(order.kind, 'The order is undecided')}: {order.reason}."
+
+
+def _place(result: Result, finding: Finding) -> str:
+    if finding.interval:
+        return _between(result, *finding.interval)
+    word = "at" if finding.kind == TRANSITION else "near"
+    return f"{word} {result.coupling} = {finding.position}"
+
+
+def _between(result: Result, low: float, high: float) -> str:
+    return f"between {result.coupling} = {low:.6g} and {high:.6g}"
+
+
+def _listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]

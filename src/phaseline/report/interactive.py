@@ -1,0 +1,118 @@
+"""The result as Python users get it: it prints, shows itself in a notebook, and plots."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from phaseline import analysis
+from phaseline.analysis.result import Result, SizeResult
+from phaseline.analysis.verdict import TRANSITION
+from phaseline.errors import PhaselineError
+from phaseline.report import answer
+from phaseline.report.wording import printable, reweighted_crossing, reweighted_peak
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from phaseline.scan import Scan
+    from phaseline.stats.estimate import Estimate
+
+_COLUMNS = ["part", "source", "quantity", "size", "value", "error", "order"]
+
+
+def analyze(scan: Scan, options: analysis.Options | None = None) -> ReadableResult:
+    """Seek transitions along a scan. The same scan and options give the same result."""
+    return ReadableResult.of(analysis.analyze(scan, options))
+
+
+class ReadableResult(Result):
+    """A `Result` with the ways to look at it."""
+
+    parts: Mapping[str, ReadableResult]
+
+    @classmethod
+    def of(cls, result: Result) -> ReadableResult:
+        parts = {label: cls.of(part) for label, part in result.parts.items()}
+        fields: dict[str, Any] = vars(result) | {"parts": parts}
+        return cls(**fields)
+
+    def __repr__(self) -> str:
+        return "\n".join(map(printable, [answer.headline(self), *answer.part_headlines(self)]))
+
+    def _repr_html_(self) -> str:
+        from phaseline.report.page import render_answer
+
+        return render_answer(self)
+
+    def to_dataframe(self) -> pd.DataFrame:
+        """A row for each estimate. Those whose `source` is `verdict` come first in each part.
+
+        `size` is infinite for an extrapolation. `part` is left out unless the scan is split.
+        """
+        parts = self.parts or {"": self}
+        rows = [(label, *row) for label, part in parts.items() for row in _rows(part)]
+        table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[3:6], float))
+        return table if self.parts else table.drop(columns="part")
+
+    def plot(self, ax: Axes | None = None, signal: str | None = None) -> Axes:
+        """Draw a signal at all sizes, in the caller's style, with each transition as a red band.
+
+        `signal` is `Fisher information` by default; others are like `variance of m` and
+        `Binder cumulant of m`. Without `ax`, it draws on a new pyplot figure.
+        """
+        from phaseline.report.curves import draw_signal, signal_names
+
+        if self.parts:
+            first = next(iter(self.parts))
+            raise PhaselineError(f"the scan is split: plot a part, such as result.parts[{first!r}]")
+        if not (names := signal_names(self)):
+            raise PhaselineError(f"there is nothing to plot. {self}")
+        if signal is not None and signal not in names:
+            raise PhaselineError(f"unknown signal {signal!r}; choose from {', '.join(names)}")
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.subplots()[1]
+        draw_signal(ax, self, signal or names[0])
+        if ax.get_legend_handles_labels()[1]:
+            for text in ax.legend().get_texts():
+                text.set_parse_math(False)
+        return ax
+
+
+def _rows(result: Result) -> Iterator[tuple[Any, ...]]:
+    for finding in answer.main_findings(result):
+        largest = max((track.sizes[-1] or 0 for track in finding.tracks), default=0) or None
+        where = float("inf") if finding.kind == TRANSITION else largest
+        yield _row("verdict", finding.kind, where, finding.position, finding.order.kind)
+    for finding in answer.all_findings(result):
+        for track in finding.tracks:
+            for at, marks in zip(track.sizes, track.marks, strict=True):
+                yield track.signal, "position", at, marks.values[1], marks.errors[1], None
+            if fit := track.extrapolation:
+                yield _row(track.signal, "position", float("inf"), fit.coupling)
+    for size in result.sizes:
+        for (source, quantity), estimate in _papers_estimates(size).items():
+            if estimate:
+                yield _row(source, quantity, size.size, estimate)
+
+
+def _row(
+    source: str, quantity: str, size: object, estimate: Estimate, order: str | None = None
+) -> tuple[Any, ...]:
+    return source, quantity, size, estimate.value, estimate.error, order
+
+
+def _papers_estimates(size: SizeResult) -> dict[tuple[str, str], Estimate | None]:
+    located = {("median", "crossing"): size.median_crossing, ("median", "peak"): size.median_peak}
+    located |= {(name, "crossing"): found.crossing for name, found in size.detectors.items()}
+    signals = {name: found.signal for name, found in size.detectors.items() if found.signal}
+    reweighted = {}
+    for name, signal in {**signals, **size.order_parameters}.items():
+        located[name, "peak"] = signal.peak
+        reweighted[name, "reweighted crossing"] = reweighted_crossing(signal)
+        reweighted[name, "reweighted peak"] = reweighted_peak(signal)
+    return {key: each.estimate for key, each in located.items() if each} | reweighted

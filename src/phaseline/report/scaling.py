@@ -1,0 +1,155 @@
+"""Figures of finite-size scaling: the extrapolation, the collapse, and histograms at the peak."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+
+from phaseline.analysis.result import Result
+from phaseline.analysis.verdict import Finding
+from phaseline.report.answer import main_findings
+from phaseline.report.curves import series_of, styled_sizes
+from phaseline.report.plot import DARKS, MARKERS, RED, Plot, add_legend, draw_band, panel_figure
+from phaseline.report.wording import size_name, sized
+from phaseline.stats.location import Curve
+from phaseline.stats.marks import FLANK
+
+_COLLAPSED = 4
+_SIGNAL_COLOURS = (DARKS[0], "#7a4fa3", "#d55e00", "#1b8a8f", DARKS[2], "#8c8c00", DARKS[1])
+"""Not those of the sizes."""
+
+
+def scaling_plots(result: Result) -> Iterator[Plot]:
+    findings = [
+        finding
+        for finding in main_findings(result)
+        if not finding.interval and any(len(track.sizes) > 1 for track in finding.tracks)
+    ]
+    for number, finding in enumerate(findings, start=1):
+        plots = [_positions(result, finding)]
+        if finding.exponent:
+            plots.append(_collapse(result, finding, finding.exponent.value))
+        if finding.order.histograms:
+            plots.append(_histograms(result, finding))
+        for plot in plots:
+            title = f"{plot.title}, for {result.coupling} = {finding.position}"
+            is_alone = len(findings) == 1
+            yield plot if is_alone else replace(plot, name=f"{plot.name}_{number}", title=title)
+
+
+def _positions(result: Result, finding: Finding) -> Plot:
+    power = finding.exponent.value if finding.exponent else 1.0
+    figure, (axes,) = panel_figure(1, height=4.0)
+    plot = Plot(
+        "scaling",
+        "Finite-size scaling",
+        "Filled symbols are the top of each peak, or where a Binder cumulant has the value of its "
+        f"crossing. Hollow ones show the width: where a peak has {FLANK:.0%} of its height, or a "
+        "cumulant passes a level above and below. At a transition all meet at infinite size, "
+        "on the left. "
+        + ("Lines are the fits, and red is the answer." if finding.exponent else ""),
+        figure,
+        ("signal", "size", "drawn_size", "mark", "coupling", "error"),
+    )
+    tracks = [each for each in finding.tracks if each.extrapolation or not finding.exponent]
+    for track, colour, marker in zip(tracks, cycle(_SIGNAL_COLOURS), cycle(MARKERS), strict=False):
+        sizes = np.array(track.sizes, dtype=np.float64)
+        across, fit = sizes**-power, track.extrapolation
+        for index, mark in enumerate(["low", "centre", "high"]):
+            values, errors = np.array([(m.values[index], m.errors[index]) for m in track.marks]).T
+            style: dict[str, Any] = {"color": colour, "linewidth": 0.8, "label": track.signal}
+            if mark != "centre":
+                style |= {"alpha": 0.4, "markerfacecolor": "white", "label": None}
+            axes.errorbar(across, values, errors, fmt=marker + ("" if fit else ":"), **style)
+            if fit:
+                grid = np.linspace(0, across.max(), 40)
+                decay = (grid / across[-1]) ** (fit.exponent.value / power)
+                axes.plot(
+                    grid,
+                    fit.coupling.value + fit.amplitudes[index] * decay,
+                    **style | {"label": None},
+                )
+            table = zip(sizes, across, values, errors, strict=True)
+            plot.rows += [
+                (track.signal, size, x, mark, *row)
+                for size, x, *row in table
+                if np.isfinite(row[0])
+            ]
+    if finding.exponent:
+        limit, label = finding.position, f"infinite size: {finding.position}"
+        axes.errorbar(0, limit.value, limit.error, fmt="o", color=RED, capsize=3, label=label)
+        plot.rows.append(("answer", np.inf, 0, "centre", limit.value, limit.error))
+    right = axes.get_xlim()[1]
+    axes.set(xlabel=f"{size_name(result)}^-{power:.3g}", ylabel=result.coupling)
+    axes.set_xlim(-0.02 * right, right)
+    add_legend(figure)
+    return plot
+
+
+def _collapse(result: Result, finding: Finding, power: float) -> Plot:
+    tracks = [track for track in finding.tracks if track.extrapolation][:_COLLAPSED]
+    figure, panels = panel_figure(len(tracks))
+    plot = Plot(
+        "collapse",
+        "Collapse",
+        "The same curves against the rescaled distance from the transition, with each peak "
+        "divided by its height. Nothing is tuned here: the position and the exponent are those "
+        "of the answer. Small sizes lie apart if there are corrections to scaling.",
+        figure,
+        ("signal", "size", "rescaled_coupling", "value", "error"),
+    )
+    centre = finding.position.value
+    for axes, track in zip(panels, tracks, strict=True):
+        low, high = (np.array(track.extent) - centre) * (track.sizes[-1] or 1) ** power
+        window = 2.5 * low - 1.5 * high, 2.5 * high - 1.5 * low
+        tops = dict(zip(track.sizes, (marks.values[1] for marks in track.marks), strict=True))
+        for series in series_of(result, track.signal):
+            if (size := series.size.size) is None or size not in tops:
+                continue
+            curve = series.curve
+            height = np.interp(tops[size], curve.couplings, curve.values)
+            across = Curve((curve.couplings - centre) * size**power, curve.values, curve.errors)
+            drawn = replace(series, curve=across).rescaled(1 if track.observable else 1 / height)
+            drawn.draw(axes)
+            plot.rows += drawn.rows(track.signal)
+        axes.set_xlim(max(window[0], axes.get_xlim()[0]), min(window[1], axes.get_xlim()[1]))
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], -0.1))
+        axes.set_title(track.signal, loc="left", fontsize=9)
+        axes.set_ylabel("cumulant" if track.observable else "value / height")
+        shifted = f"{result.coupling} {'-' if centre > 0 else '+'} {abs(centre):.6g}"
+        axes.set_xlabel(f"({shifted}) {size_name(result)}^{power:.3g}")
+    add_legend(figure)
+    return plot
+
+
+def _histograms(result: Result, finding: Finding) -> Plot:
+    name = finding.order.observable
+    figure, (axes,) = panel_figure(1)
+    plot = Plot(
+        "order",
+        "The order of the transition",
+        f"The smoothed histogram of {name} where its variance peaks. At a first-order transition "
+        "every observable has two peaks, and the dip between them deepens with size; this one has "
+        "the shallowest dip. The legend gives its depth, in the logarithm of the density.",
+        figure,
+        ("size", "observable", "density", "error", "drawn_observable", "drawn_density"),
+    )
+    colours = {size.size: colour for size, colour, _ in styled_sizes(result)}
+    for histogram in finding.order.histograms:
+        trace, dip = histogram.density, histogram.dip
+        # The bins reach two standard deviations from the mean.
+        deviation = np.ptp(trace.couplings) / 4
+        across = (trace.couplings - trace.couplings.mean()) / deviation
+        curve = Curve(across, trace.values * deviation, trace.errors * deviation)
+        label = f"{sized(result, histogram.size)}: " + (f"dip {dip}" if dip.error else "no dip")
+        draw_band(axes, curve, [slice(None)], colours[histogram.size], label)
+        table = zip(trace.couplings, trace.values, trace.errors, across, curve.values, strict=True)
+        plot.rows += [(histogram.size, *row) for row in table]
+    axes.set(xlabel=f"{name}, in standard deviations from its mean", ylabel="density")
+    axes.set_ylim(bottom=0)
+    add_legend(figure)
+    return plot

@@ -1,0 +1,127 @@
+"""Figures of the signals that the verdict rests on, and of the reweighting, at all sizes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from phaseline.analysis.ensemble import LEAST_EFFECTIVE_SAMPLES, Stretch
+from phaseline.analysis.result import Result
+from phaseline.analysis.signals import FISHER, NEIGHBOURS, variance_name
+from phaseline.analysis.tracks import Track
+from phaseline.report.answer import all_findings
+from phaseline.report.curves import COLUMNS, binder_name, draw_signal, signal_names, styled_sizes
+from phaseline.report.plot import Plot, add_legend, log_y_axis, panel_figure, unbroken
+from phaseline.report.wording import sized
+from phaseline.stats.binder import ORDERED
+
+_LOWEST_CUMULANT = -1.0
+
+
+def signal_plots(result: Result) -> Iterator[Plot]:
+    if not (result.evidence and result.evidence.sizes):
+        return
+    names, observables = signal_names(result), list(result.evidence.sizes[-1].cumulants)
+    if fishers := [name for name in (FISHER, NEIGHBOURS) if name in names]:
+        yield _fisher(result, fishers)
+    if observables:
+        caption = (
+            "The variance of each observable. At a transition, a peak narrows and grows with size, "
+            "and its position converges."
+        )
+        signals = [variance_name(name) for name in observables]
+        yield _plot(result, signals, "variances", "Susceptibilities", caption)[0]
+    tracks = [t for finding in all_findings(result) for t in finding.tracks if t.observable]
+    others = [name for name in observables if name in result.order_parameters]
+    if len(result.evidence.sizes) > 1 and (tracks or others):
+        yield _binder(result, tracks, [] if tracks else others)
+
+
+def weights_plot(result: Result) -> Plot | None:
+    stretches = [
+        (size, piece, colour)
+        for size, colour, _ in styled_sizes(result)
+        for piece in size.ensemble.pieces
+        if isinstance(piece, Stretch)
+    ]
+    if not stretches:
+        return None
+    figure, (axes,) = panel_figure(1, height=2.6)
+    plot = Plot(
+        "effective-samples",
+        "How far the reweighting can be trusted",
+        "The effective sample size: how many independent samples the weights at each coupling "
+        f"are worth. Nothing is reweighted where it is below {LEAST_EFFECTIVE_SAMPLES} (dotted).",
+        figure,
+        ("size", "coupling", "effective_samples"),
+    )
+    for size, piece, colour in stretches:
+        couplings, counts = piece.couplings, piece.effective_samples
+        for span in unbroken(couplings, size.ensemble):
+            axes.plot(couplings[span], counts[span], color=colour, label=sized(result, size.size))
+        plot.rows += [(size.size, *row) for row in zip(couplings, counts, strict=True)]
+    axes.axhline(LEAST_EFFECTIVE_SAMPLES, color="0.4", linestyle=":")
+    axes.set(xlabel=result.coupling, ylabel="effective samples")
+    log_y_axis(axes)
+    axes.set_ylim(10, 2 * axes.get_ylim()[1])
+    add_legend(figure)
+    return plot
+
+
+def _plot(
+    result: Result, signals: Sequence[str], name: str, title: str, caption: str
+) -> tuple[Plot, list[Axes]]:
+    figure, panels = panel_figure(len(signals))
+    # A signal that two panels show is tabulated once.
+    rows = {
+        signal: draw_signal(axes, result, signal)
+        for axes, signal in zip(panels, signals, strict=True)
+    }
+    add_legend(figure)
+    if any(size.ensemble.path for size, _, _ in styled_sizes(result)):
+        caption += " Solid curves are reweighted, with 1 sigma bands."
+    if result.transitions:
+        caption += " The red band is the answer, with its error."
+    table = [row for each in rows.values() for row in each]
+    return Plot(name, title, caption, figure, COLUMNS, table), panels
+
+
+def _fisher(result: Result, signals: Sequence[str]) -> Plot:
+    caption = (
+        f"How fast the distribution of the samples changes with "
+        f"{result.coupling}, wherever the scan ends. It peaks at a transition."
+    )
+    plot, panels = _plot(result, signals, "fisher", "Fisher information", caption)
+    titles = {FISHER: "from the action", NEIGHBOURS: "from differences between neighbouring points"}
+    for axes, signal in zip(panels, signals, strict=True):
+        axes.set_title(titles[signal], loc="left", fontsize=9)
+    return plot
+
+
+def _binder(result: Result, tracks: Sequence[Track], uncrossed: Sequence[str]) -> Plot:
+    """Each crossing has a whole view and a close-up."""
+    caption = "The cumulant of x is 1 - ⟨x⁴⟩ / (3 ⟨x²⟩²). Sizes cross at a transition. " + (
+        "On the right is a close-up, with a circle at the crossing."
+        if tracks
+        else "These have no significant crossing."
+    )
+    signals = [track.signal for track in tracks for _ in range(2)]
+    signals += map(binder_name, uncrossed)
+    plot, panels = _plot(result, signals, "binder", "Binder cumulants", caption)
+    for axes in panels:
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], _LOWEST_CUMULANT), top=ORDERED + 0.02)
+    traces = {
+        size.size: {binder_name(name): trace for name, trace in size.cumulants.items()}
+        for size, _, _ in styled_sizes(result)
+    }
+    for track, axes in zip(tracks, panels[1::2], strict=False):
+        crossing, (low, high) = track.position, track.extent
+        level = traces[track.sizes[-1]][track.signal].at(np.array([crossing.value]))[0, 0]
+        axes.errorbar(crossing.value, level, xerr=crossing.error, fmt="ko", mfc="none", ms=8)
+        axes.set_title(f"crossing: {crossing}", loc="left", fontsize=9)
+        reach = max(abs(ORDERED - level), 1e-3)
+        axes.set(xlim=(1.5 * low - high / 2, 1.5 * high - low / 2), ylabel="")
+        axes.set_ylim(level - 2 * reach, level + reach)
+    return plot
