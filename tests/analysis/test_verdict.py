@@ -1,0 +1,178 @@
+"""The quick, seeded part of benchmarks/validation.py, and what it does not cover."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from known_answers import CROSSOVERS, FEATURELESS, TRANSITIONS, potts_scan
+from phaseline.analysis import Options, analyze
+from phaseline.scan import Physics, Run, Scan
+from synthetic import chain
+
+
+def judged(scan, **options):
+    return analyze(scan, Options(**{"detectors": []} | options))
+
+
+def with_physics(scan, **changes):
+    return replace(scan, physics=replace(scan.physics, **changes))
+
+
+def only(scan, keep):
+    return replace(scan, runs=[run for run in scan.runs if keep(**run.parameters)])
+
+
+@pytest.fixture(scope="module")
+def ising():
+    return TRANSITIONS["Ising 8-32"].scan(0)
+
+
+@pytest.mark.parametrize("name", TRANSITIONS)
+def test_a_transition_is_found_where_it_is(name):
+    case = TRANSITIONS[name]
+    result = judged(case.scan(1))
+    (found,) = result.transitions
+    assert result.verdict == "transition"
+    assert abs(found.position.value - case.exact) < 3 * found.position.error < 0.04 * case.exact
+    assert found.order.kind in (case.order, "undecided")
+
+
+@pytest.mark.parametrize("name", ["Ising 8-32", "q = 3, 8-24", "q = 10, 8-16"])
+def test_the_order_is_decided(name):
+    case = TRANSITIONS[name]
+    assert judged(replace(case, samples=12_000).scan(2)).transitions[0].order.kind == case.order
+
+
+@pytest.mark.parametrize("name", FEATURELESS)
+def test_one_phase_has_no_transition(name):
+    result = judged(FEATURELESS[name](1))
+    assert (result.verdict, result.transitions) == ("none", [])
+
+
+@pytest.mark.parametrize("name", CROSSOVERS)
+def test_a_peak_that_does_not_sharpen_or_runs_away_is_a_crossover(name):
+    result = judged(CROSSOVERS[name](1))
+    assert (result.verdict, result.transitions) == ("crossover", [])
+
+
+def test_one_size_gives_a_candidate(ising):
+    result = judged(only(ising, lambda L, T: L == 32))
+    assert result.verdict == "candidate"
+    assert result.transitions[0].position.value == pytest.approx(1.155, abs=0.02)
+    assert "L = 64" in " ".join(result.evidence.advice)
+
+
+def test_the_answer_does_not_follow_the_ends(ising):
+    whole = judged(ising).transitions[0].position
+    cut = judged(only(ising, lambda L, T: 1.07 < T < 1.3)).transitions[0].position
+    assert abs(whole.value - cut.value) < whole.error
+
+
+def test_without_the_dimension_the_order_of_a_continuous_transition_is_not_claimed(ising):
+    assert judged(with_physics(ising, dimension=None)).transitions[0].order.kind == "undecided"
+
+
+def test_beta_as_the_coupling_gives_the_same_transition(ising):
+    runs = [
+        replace(run, parameters={"L": run.parameters["L"], "b": 1 / run.parameters["T"]})
+        for run in ising.runs
+    ]
+    found = judged(
+        with_physics(replace(ising, runs=runs), couplings=["b"], action="b*E")
+    ).transitions[0]
+    assert abs(found.position.value - np.log(1 + np.sqrt(2))) < 3 * found.position.error < 0.012
+
+
+@pytest.mark.parametrize(
+    ("action", "reason"),
+    [
+        ("E/T/1.5", "multiplied by 1.5"),
+        ("-E/T", "multiplied by -1"),
+        ("E", "does not change with T"),
+    ],
+)
+def test_a_wrong_action_is_refused_and_the_verdict_stands(ising, action, reason):
+    result = judged(with_physics(ising, action=action))
+    assert all(size.reweighting.status == "refused" for size in result.sizes)
+    assert reason in result.sizes[-1].reweighting.reason
+    assert not result.sizes[-1].order_parameters["m"].bands
+    assert result.verdict == "transition"
+
+
+def test_nothing_is_reweighted_across_a_gap():
+    scan = potts_scan(0, 2, [32], [0.8, 0.82, 0.84, 1.5, 1.55, 1.6], 2000)
+    (size,) = judged(scan).sizes
+    assert size.reweighting.gaps == [(0.84, 1.5)]
+    low, high = size.order_parameters["m"].bands
+    assert (low.mean.couplings.max(), high.mean.couplings.min()) == pytest.approx((0.84, 1.5))
+
+
+@pytest.mark.parametrize("method", ["multi", "single"])
+def test_reweighted_probabilities_and_order_parameters_pass_through_the_points(ising, method):
+    scan = only(ising, lambda L, T: L == 16)
+    (size,) = judged(scan, detectors=["logistic-regression"], reweighting=method).sizes
+    signals = [size.order_parameters["m"]]
+    signals += [found.signal for found in size.detectors.values() if found.signal]
+    for signal in signals:
+        (band,) = signal.bands
+        for direct, reweighted in [
+            (signal.mean, band.mean),
+            (signal.susceptibility, band.susceptibility),
+        ]:
+            shared = np.isclose(direct.couplings[:, None], reweighted.couplings).nonzero()
+            errors = np.hypot(direct.errors[shared[0]], reweighted.errors[shared[1]])
+            assert len(errors) >= (11 if method == "multi" else 3)
+            assert np.all(
+                np.abs(direct.values[shared[0]] - reweighted.values[shared[1]]) < 4 * errors
+            )
+
+
+def steps_scan(centres, width, sizes, couplings, starts=(None,)):
+    """Two-state mixtures that narrow as 1 / size. Within `width`, a start keeps its phase."""
+    rng, runs = np.random.default_rng(0), []
+    for size in sizes:
+        for g in map(float, couplings):
+            for replica, start in enumerate(starts):
+                level = 0
+                for centre in centres:
+                    if start:
+                        level += g > centre + {"low": width, "high": -width}[start]
+                    else:
+                        level += chain(rng, 1500, 2) < (g - centre) * size / width
+                table = pd.DataFrame({"x": 1 + level + 0.2 * g + chain(rng, 1500, 2) / size})
+                runs.append(
+                    Run(f"{size} {g} {start}", {"L": size, "g": g}, table, {}, replica, start)
+                )
+    return Scan(runs, Physics(["g"], "L", 1))
+
+
+def test_two_transitions_in_one_scan_are_both_found():
+    result = judged(steps_scan([0.3, 0.72], 0.6, [8, 16, 32], np.linspace(0, 1, 81)))
+    assert result.verdict == "transition"
+    assert [each.order.kind for each in result.transitions] == ["first", "first"]
+    for found, exact in zip(result.transitions, [0.3, 0.72], strict=True):
+        assert abs(found.position.value - exact) < 3 * found.position.error < 0.02
+
+
+def test_a_jump_between_two_points_is_that_interval():
+    (found,) = judged(steps_scan([0.43], 1e-6, [16, 32], np.linspace(0, 1, 11))).transitions
+    assert found.interval == pytest.approx((0.4, 0.5))
+    assert (found.kind, found.position.error) == ("candidate", pytest.approx(0.05))
+
+
+def test_starts_that_disagree_widen_the_interval():
+    scan = steps_scan([0.43], 0.15, [32], np.linspace(0, 1, 11), starts=("low", "high"))
+    (found,) = judged(scan).transitions
+    assert (found.interval, found.order.kind) == (pytest.approx((0.2, 0.6)), "first")
+
+
+def test_too_few_points_or_unsettled_runs_are_inconclusive():
+    scan = FEATURELESS["linear drift, one size"](0)
+    assert judged(replace(scan, runs=scan.runs[:4])).verdict == "inconclusive"
+    for run in scan.runs[5:8]:
+        run.samples["x"] += np.linspace(0, 1, len(run.samples))
+    result = judged(scan)
+    assert result.verdict == "inconclusive"
+    assert "Run longer" in result.evidence.advice[0]
