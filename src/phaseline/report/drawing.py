@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from matplotlib import font_manager, rc_context, style
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from phaseline.report.plot import STYLE
@@ -30,6 +31,7 @@ def report_style() -> Iterator[None]:
 
 
 def save_figure(figure: Figure, png: Path, pdf: Path) -> None:
+    FigureCanvasAgg(figure)  # The layout and the PNG then share their measurements of text.
     # With a layout engine, even a placeholder, each format is drawn twice. None stands for the
     # style's engine.
     if layout := figure.get_layout_engine():

@@ -34,7 +34,7 @@ STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.1,
     "lines.markersize": 4.5,
     "figure.constrained_layout.use": True,
-    "savefig.dpi": 160,
+    "figure.dpi": 160,
     "pdf.fonttype": 42,
 }
 RED, GREY = "#c1272d", "#b8b8b8"

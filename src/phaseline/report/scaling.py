@@ -61,18 +61,16 @@ def _positions(result: Result, finding: Finding) -> Plot:
         across, fit = sizes**-power, track.extrapolation
         for index, mark in enumerate(["low", "centre", "high"]):
             values, errors = np.array([(m.values[index], m.errors[index]) for m in track.marks]).T
-            style: dict[str, Any] = {"color": colour, "linewidth": 0.8, "label": track.signal}
+            style: dict[str, Any] = {"color": colour, "linewidth": 0.8}
             if mark != "centre":
-                style |= {"alpha": 0.4, "markerfacecolor": "white", "label": None}
-            axes.errorbar(across, values, errors, fmt=marker + ("" if fit else ":"), **style)
+                style |= {"alpha": 0.4, "markerfacecolor": "white"}
+            name = track.signal if mark == "centre" else None
+            symbols = marker + ("" if fit else ":")
+            axes.errorbar(across, values, errors, fmt=symbols, label=name, **style)
             if fit:
                 grid = np.linspace(0, across.max(), 40)
                 decay = (grid / across[-1]) ** (fit.exponent.value / power)
-                axes.plot(
-                    grid,
-                    fit.coupling.value + fit.amplitudes[index] * decay,
-                    **style | {"label": None},
-                )
+                axes.plot(grid, fit.coupling.value + fit.amplitudes[index] * decay, **style)
             table = zip(sizes, across, values, errors, strict=True)
             plot.rows += [
                 (track.signal, size, x, mark, *row)
@@ -133,7 +131,7 @@ def _histograms(result: Result, finding: Finding) -> Plot:
         "order",
         "The order of the transition",
         f"The smoothed histogram of {name} where its variance peaks. At a first-order transition "
-        "every observable has two peaks, and the dip between them deepens with size; this one has "
+        "it has two peaks, and the dip between them deepens with size. This is the observable with "
         "the shallowest dip. The legend gives its depth, in the logarithm of the density.",
         figure,
         ("size", "observable", "density", "error", "drawn_observable", "drawn_density"),
