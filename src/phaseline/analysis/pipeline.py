@@ -20,6 +20,7 @@ from phaseline.analysis.ends import move_ends
 from phaseline.analysis.ensemble import Ensemble
 from phaseline.analysis.features import study_features
 from phaseline.analysis.histograms import compare_histograms
+from phaseline.analysis.inference import with_inferred_action
 from phaseline.analysis.observables import Array, column, evaluate, unfit_features
 from phaseline.analysis.options import Options
 from phaseline.analysis.paper import apply_detector
@@ -112,6 +113,9 @@ def _analyze_size(
     if CNN in options.detectors:
         detectors[CNN] = apply_cnn(points, coupling, physics, options.cnn_weights)
     voters = [found for found in detectors.values() if found.in_median]
+    ensemble = Ensemble.of(points, coupling, physics, options.reweighting != "none")
+    if options.reweighting != "none":
+        ensemble = with_inferred_action(ensemble, coupling, invariant)
     found = SizeResult(
         size=size,
         points=points,
@@ -122,7 +126,7 @@ def _analyze_size(
         median_peak=median([found.peak for found in voters if found.peak]),
         order_parameters={name: _signal(points, each) for name, each in expressions.items()},
         profile=_profile(points, physics.profile),
-        ensemble=Ensemble.of(points, coupling, physics, options.reweighting != "none"),
+        ensemble=ensemble,
         neighbours=fisher_from_neighbours(data) if data and len(trusted) > 3 else None,
         studies=studies,
     )
@@ -207,7 +211,7 @@ def _warnings(size: SizeResult, coupling: str) -> list[str]:
             if chain.health.problem:
                 replica = f" (replica {chain.run.replica})" if len(point.chains) > 1 else ""
                 unsettled.setdefault(chain.health.state, []).append(
-                    f"{point.coupling:.10g}{replica}"
+                    f"{point.coupling:.7g}{replica}"
                 )
     warnings = [
         f"Left out of the estimates as {state}: {coupling} = {', '.join(places)}."

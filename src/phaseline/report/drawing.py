@@ -2,30 +2,45 @@
 
 from __future__ import annotations
 
+import atexit
+import functools
 import gc
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from fontTools import subset
 from matplotlib import font_manager, rc_context, style
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from phaseline.report.plot import STYLE
 
-# Each PDF cuts its glyphs out of the font. With the whole font, that takes longer than the drawing.
-_SMALL_FONT = font_manager.FontEntry(
-    fname=str(Path(__file__).parent / "fonts" / "small-sans.ttf"),
-    name="phaseline small sans",
-    size="scalable",
-)
+_FONT = "DejaVu Sans"
+_COMMON_CHARACTERS = [*range(0x20, 0x7F), *range(0xA0, 0x100), 0x2212]
+
+
+@functools.cache
+def _small_font() -> str:
+    """Each PDF cuts its glyphs out of the font, which for the whole font outlasts the drawing."""
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    options = subset.Options(layout_features=["kern"], drop_tables=["FFTM", "MATH"])
+    cutter = subset.Subsetter(options)
+    cutter.populate(unicodes=_COMMON_CHARACTERS)
+    with subset.load_font(font_manager.findfont(_FONT), options) as font:
+        cutter.subset(font)
+        font.save(folder / "small.ttf")
+    entry = font_manager.FontEntry(str(folder / "small.ttf"), f"small {_FONT}", size="scalable")
+    font_manager.fontManager.ttflist.append(entry)
+    return entry.name
 
 
 @contextmanager
 def report_style() -> Iterator[None]:
-    if _SMALL_FONT not in font_manager.fontManager.ttflist:
-        font_manager.fontManager.ttflist.append(_SMALL_FONT)
-    fonts = {"font.family": [_SMALL_FONT.name, "DejaVu Sans"]}
+    fonts = {"font.family": [_small_font(), _FONT]}
     with style.context(["default", STYLE, fonts]), _quick_collections():
         yield
 
