@@ -60,8 +60,8 @@ def test_images_have_the_exact_energy_of_their_label():
 
 def test_a_batch_depends_only_on_the_recipe_and_the_step():
     recipe = Recipe(size=8)
-    whole = list(islice(training_batches(recipe, 0), 300))
-    for first in (250, 290):
+    whole = list(islice(training_batches(recipe, 0), 540))
+    for first in (500, 530):
         for expected, found in zip(whole[first:], training_batches(recipe, first), strict=False):
             assert all(map(np.array_equal, expected, found))
     assert not np.array_equal(whole[0][1], whole[-1][1])
@@ -77,3 +77,11 @@ def test_validation_measures_a_known_error(offset):
     assert found.error_ratio.value == pytest.approx(expected, abs=0.05 if offset else 1e-12)
     shift = found.critical_output.value - found.critical_energy_output.value
     assert shift == pytest.approx(offset)
+
+
+def test_each_batch_spans_the_range_with_temperatures_that_seldom_return():
+    recipe = Recipe(size=8)
+    labels = np.array([each for _, each in islice(training_batches(recipe, 0), 16)])
+    edges = np.linspace(recipe.lowest_temperature, recipe.highest_temperature, recipe.batch + 1)
+    assert np.all((edges[:-1] <= labels) & (labels <= edges[1:]))
+    assert len(np.unique(labels)) == labels.size

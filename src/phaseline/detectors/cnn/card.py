@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from phaseline.detectors.cnn.ising import CRITICAL_TEMPERATURE
 from phaseline.stats.estimate import Estimate
 
-DEFAULT_STEPS = 24_000
+DEFAULT_STEPS = 16_000
 SMALLEST_SIZE, LARGEST_SIZE = 8, 1024
 """Memory for training grows as the size squared."""
 
