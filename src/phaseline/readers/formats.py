@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 import json
 import math
+import mmap
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,9 +20,10 @@ import pyarrow.parquet as pq
 from phaseline.errors import PhaselineError
 from phaseline.readers.arrays import UNNAMED, Tree, read_tree
 from phaseline.readers.source import MAX_BYTES, Findings, Source, named, require_within
-from phaseline.readers.text import read_text
+from phaseline.readers.text import Text, read_text
 
 _FOREIGN = (".xlsx", ".xls", ".ods", ".pkl", ".pickle", ".pt", ".zip", ".bz2", ".xz", ".toml")
+_MAPPED_BYTES = 64 << 20
 _DAMAGE = (ValueError, EOFError, BadZipFile, zlib.error, pa.ArrowException, RecursionError)
 
 
@@ -51,7 +53,7 @@ def read_file(
         elif dtype is not None:
             tree = _raw(_content(path, findings), dtype, len(columns or "x"), name, findings)
         else:
-            return read_text(_content(path, findings), name, columns, findings)
+            return read_text(_text(path, findings), name, columns, findings)
         return read_tree(tree, name, columns, flat_configurations, findings)
     except OSError as error:
         raise PhaselineError(f"cannot read {name}: {error.strerror or error}") from error
@@ -66,6 +68,14 @@ def table_source(table: pd.DataFrame, name: str) -> Source:
         table = table.reset_index(allow_duplicates=True)
     table = named(table, [str(column).strip() for column in table.columns], name)
     return Source(name, table.set_axis(pd.RangeIndex(1, len(table) + 1)))
+
+
+def _text(path: Path, findings: Findings) -> Text:
+    """To copy a large file into memory would add a third to the time of parsing it."""
+    if path.suffix.lower() == ".gz" or path.stat().st_size < _MAPPED_BYTES:
+        return _content(path, findings)
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def _content(path: Path, findings: Findings) -> bytes:

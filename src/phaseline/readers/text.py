@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import io
+import mmap
 import re
 import warnings
 from collections.abc import Iterable, Sequence
@@ -11,11 +11,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from phaseline.errors import PhaselineError
 from phaseline.readers.dialect import MISSING, Layout, find_layout, without_comment
 from phaseline.readers.source import Findings, Source, default_name, listed, named
 
+Text = bytes | mmap.mmap
+"""A slice of either is bytes."""
+
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _HEAD_BYTES = 4 << 20
 _HEAD_LINES = 2000
 _TAIL_LINES = 50
@@ -23,7 +28,7 @@ _COMMENT_LINE = re.compile(rb"#(?<![^\n]#)(?!N/A|NUM!|DIV/0!|VALUE!)[^\n]*")
 
 
 def read_text(
-    content: bytes, name: str, columns: Sequence[str] | None, findings: Findings
+    content: Text, name: str, columns: Sequence[str] | None, findings: Findings
 ) -> list[Source]:
     content = _with_plain_signs(content, name)
     head = content[:_HEAD_BYTES].split(b"\n", _HEAD_LINES)
@@ -58,20 +63,21 @@ def _decode(line: bytes) -> str:
     return line.decode("utf-8-sig", errors="replace").rstrip("\r")
 
 
-def _with_plain_signs(content: bytes, name: str) -> bytes:
-    content = content.rstrip(b"\0\x1a").removeprefix(b"\xef\xbb\xbf")
+def _with_plain_signs(content: Text, name: str) -> Text:
+    if content[-1:] in b"\0\x1a" or content[:3] == _BYTE_ORDER_MARK:
+        content = content[:].rstrip(b"\0\x1a").removeprefix(_BYTE_ORDER_MARK)
     if (at := content.find(b"\0")) >= 0:
-        line = content.count(b"\n", 0, at) + 1
+        line = content[:at].count(b"\n") + 1
         raise PhaselineError(
             f"{name}, line {line}: this is not UTF-8 text; save it as UTF-8, or give "
             "--dtype for raw binary numbers"
         )
     head = content[:_HEAD_BYTES]
     if b"\n" not in head:
-        content = content.replace(b"\r", b"\n")
+        content = content[:].replace(b"\r", b"\n")
     if not head.isascii():
-        content = content.replace("\N{MINUS SIGN}".encode(), b"-")
-        content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")
+        content = content[:].replace("\N{MINUS SIGN}".encode(), b"-")
+        content = content[:].replace("\N{NO-BREAK SPACE}".encode(), b" ")
     return content
 
 
@@ -82,13 +88,13 @@ class _Body:
         self.layout, self.name, self.findings = layout, name, findings
         self.prose: list[int] = []
 
-    def read(self, content: bytes, start: int) -> pd.DataFrame:
+    def read(self, content: Text, start: int) -> pd.DataFrame:
         """The body begins at the byte `start`. A clean file is never copied: it may be huge."""
         content = self._without_half_line(content)
         if content.find(b"#", start) >= 0:
             content, start = _COMMENT_LINE.sub(b"", content[start:]), 0
         for exponent in set(re.findall(rb"\d([dD][-+])\d", content[start : start + (1 << 16)])):
-            content = content.replace(exponent, b"E" + exponent[1:])
+            content = content[:].replace(exponent, b"E" + exponent[1:])
         table = self._parse(content, start)
         suspects = None if table is None else self._suspects(table)
         if table is not None and not suspects:
@@ -108,11 +114,11 @@ class _Body:
             raise PhaselineError(f"{self.name}: a quotation mark or a line end is out of place")
         return table.set_axis(kept + self.layout.start + 1)
 
-    def _parse(self, content: bytes, start: int = 0) -> pd.DataFrame | None:
+    def _parse(self, content: Text, start: int = 0) -> pd.DataFrame | None:
         dialect = self.layout.dialect
 
         def parse(**options: Any) -> pd.DataFrame:
-            stream = io.BytesIO(content)
+            stream = pa.BufferReader(pa.py_buffer(content))
             stream.seek(start)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -188,11 +194,11 @@ class _Body:
         if cells != header and any(each.strip("-=_ ") for each in cells):
             self.prose.append(number)
 
-    def _without_half_line(self, body: bytes) -> bytes:
+    def _without_half_line(self, body: Text) -> Text:
         """A spreadsheet ends without a line end too, so the last line is judged by the others."""
         end = body.rfind(b"\n") + 1
         last = without_comment(_decode(body[end:]))
-        if not last.strip() or body.endswith(b"\r"):
+        if not last.strip() or body[-1:] == b"\r":
             return body
         layout, dialect = self.layout, self.layout.dialect
         tail = body[max(0, end - _HEAD_BYTES) : end].rsplit(b"\n", _TAIL_LINES)[1:]
@@ -204,11 +210,12 @@ class _Body:
             whole = dialect.is_number(cells[final]) and _is_as_long(cells[final], others)
         if whole:
             return body
+        body = body[:end]
         number = body.count(b"\n") + 1
         self.findings.warnings.append(
             f"{self.name}, line {number}: left out, because it looks half-written."
         )
-        return body[:end]
+        return body
 
 
 def _is_as_long(cell: str, others: Iterable[str]) -> bool:
