@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from phaseline.analysis import Options as Options
+    from phaseline.analysis.standalone import reweight as reweight
+    from phaseline.campaign.reporting import analyze as analyze
     from phaseline.campaign.reporting import analyze_files as analyze_files
     from phaseline.campaign.reporting import analyze_folder as analyze_folder
     from phaseline.campaign.reporting import run as run
@@ -14,18 +16,26 @@ if TYPE_CHECKING:
     from phaseline.campaign.training import train_cnn as train_cnn
     from phaseline.errors import PhaselineError as PhaselineError
     from phaseline.errors import RunError as RunError
+    from phaseline.models.cdt.triangulation import Triangulation as Triangulation
+    from phaseline.models.protocol import Chain as Chain
+    from phaseline.models.protocol import Model as Model
+    from phaseline.models.simple import Parameters as Parameters
+    from phaseline.models.simple import SimpleModel as SimpleModel
     from phaseline.readers.scans import read_files as read_files
     from phaseline.readers.scans import scan_from_arrays as scan_from_arrays
     from phaseline.readers.scans import scan_from_table as scan_from_table
     from phaseline.readers.summary import describe_scan as describe_scan
     from phaseline.report import write_report as write_report
-    from phaseline.report.interactive import analyze as analyze
     from phaseline.runs.export import export as export
     from phaseline.runs.load import load_scan as load_scan
+    from phaseline.runs.states import load_state as load_state
+    from phaseline.runs.states import load_triangulation as load_triangulation
     from phaseline.runs.status import read_status as read_status
     from phaseline.scan import Physics as Physics
     from phaseline.scan import Run as Run
     from phaseline.scan import Scan as Scan
+    from phaseline.stats.estimate import Estimate as Estimate
+    from phaseline.stats.jackknife import jackknife as jackknife
 
 __version__ = "0.1.0"
 
@@ -36,7 +46,7 @@ _MODULES = {
     "Run": "scan",
     "RunError": "errors",
     "Scan": "scan",
-    "analyze": "report.interactive",
+    "analyze": "campaign.reporting",
     "analyze_folder": "campaign.reporting",
     "export": "runs.export",
     "load_scan": "runs.load",
@@ -50,6 +60,16 @@ _MODULES = {
     "scan_from_arrays": "readers.scans",
     "describe_scan": "readers.summary",
     "write_report": "report",
+    "Estimate": "stats.estimate",
+    "jackknife": "stats.jackknife",
+    "reweight": "analysis.standalone",
+    "Triangulation": "models.cdt.triangulation",
+    "load_triangulation": "runs.states",
+    "load_state": "runs.states",
+    "SimpleModel": "models.simple",
+    "Parameters": "models.simple",
+    "Model": "models.protocol",
+    "Chain": "models.protocol",
 }
 __all__ = list(_MODULES)
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from phaseline import PhaselineError
-from phaseline.campaign.examples import example_studies
+from phaseline.campaign.examples import example_studies, example_study
 from phaseline.campaign.grid import expand
 from phaseline.campaign.study import read_study
 from toy_model import write_study
@@ -119,6 +119,7 @@ def test_no_typing_slip_gives_a_traceback(tmp_path_factory, place, removed, type
 
 def test_every_example_is_a_valid_study(tmp_path):
     assert "demo" in example_studies()
+    (tmp_path / "phi4.py").write_text(example_study("phi4.py"), encoding="utf-8")
     for text in example_studies().values():
         (tmp_path / "study.toml").write_text(text, encoding="utf-8")
         assert read_study(tmp_path / "study.toml").points

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
-from typing import Literal
+from itertools import count
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from phaseline.detectors import CNN, DETECTORS
 from phaseline.errors import PhaselineError
@@ -25,8 +26,9 @@ class Options(BaseModel):
     """The parameter along which a transition is sought."""
     features: list[str] | None = Field(default=None, min_length=1)
     """The observables that detectors see."""
-    detectors: list[str] = Field(default=list(DETECTORS))
-    """With none, only the verdict is worked out."""
+    detectors: list[Any] = Field(default=list(DETECTORS))
+    """Names, scikit-learn estimators, or pairs of a label and an estimator.
+    With none, only the verdict is worked out."""
     order_parameters: list[str] | dict[str, str] | None = None
     """Expressions or names of the model's order parameters; or a table of name to expression."""
     reweighting: Literal["multi", "single", "none"] = "multi"
@@ -41,6 +43,41 @@ class Options(BaseModel):
     """S in the weight exp(-S)."""
     model: str | None = None
     """The built-in model that the samples come from. It gives their `Physics`."""
+
+    @field_validator("detectors", mode="before")
+    @classmethod
+    def _check_detectors(cls, detectors: Any) -> Any:
+        # Otherwise a lone pipeline would be taken for the list of its steps.
+        if not isinstance(detectors, list | tuple):
+            raise ValueError("expected a list")
+        for each in detectors:
+            if not isinstance(each, str):
+                _check_estimator(*_labelled(each))
+        return detectors
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> Options:
+        """As `Options(**given)`, but a fault raises `PhaselineError`."""
+        for name in given:
+            _require_known("option", name, list(cls.model_fields))
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = fault["msg"].removeprefix("Value error, ")
+            raise PhaselineError(f"the option {fault['loc'][0]}: {cause}") from None
+
+    def learners(self) -> dict[str, Any]:
+        """Label to name or estimator, for the detectors that are trained on the scan."""
+        found: dict[str, Any] = {}
+        for each in self.detectors:
+            if not isinstance(each, str):
+                stem, estimator = _labelled(each)
+                labels = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+                found[next(label for label in labels if label not in found)] = estimator
+            elif each != CNN:
+                found[each] = each
+        return found
 
     def override(self, physics: Physics) -> Physics:
         return replace(
@@ -82,7 +119,8 @@ class Options(BaseModel):
                 raise PhaselineError(f"{self.coupling!r} is the size, so it cannot be the coupling")
             _require_known("coupling", self.coupling, parameters)
         for detector in self.detectors:
-            _require_known("detector", detector, [*DETECTORS, CNN])
+            if isinstance(detector, str):
+                _require_known("detector", detector, [*DETECTORS, CNN])
         if CNN in self.detectors and not (
             physics.colours and physics.size and physics.dimension == 2
         ):
@@ -97,6 +135,24 @@ class Options(BaseModel):
         for text in self.named_order_parameters(physics).values():
             for name in parse(text).names:
                 _require_known(f"name in the order parameter {text!r}:", name, columns + parameters)
+
+
+def _labelled(given: Any) -> tuple[str, Any]:
+    if isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], str):
+        return given
+    steps = getattr(given, "steps", None)
+    return type(steps[-1][1] if isinstance(steps, list) else given).__name__, given
+
+
+def _check_estimator(label: str, estimator: Any) -> None:
+    if isinstance(estimator, type):
+        raise ValueError(f"give an instance, {estimator.__name__}(), not the class")
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "__sklearn_tags__")):
+        raise ValueError(f"{estimator!r} is neither a name nor a scikit-learn estimator")
+    if not (hasattr(estimator, "predict") or hasattr(estimator, "fit_predict")):
+        raise ValueError(f"{label} predicts nothing; follow it with a classifier in a pipeline")
+    if label in (*DETECTORS, CNN):
+        raise ValueError(f"the label {label!r} is that of a built-in detector")
 
 
 def _require_known(kind: str, name: str, known: Sequence[str]) -> None:

@@ -18,6 +18,10 @@ def example_studies() -> dict[str, str]:
 
 
 def example_study(name: str) -> str:
+    """Its text. `NAME.py` gives the module of an example that brings its own model."""
+    for entry in (files("phaseline") / "examples").iterdir():
+        if entry.name == name and name.endswith(".py"):
+            return entry.read_text(encoding="utf-8")
     studies = example_studies()
     if (stem := name.removesuffix(".toml")) not in studies:
         raise PhaselineError(f"unknown example {name!r}; choose from {', '.join(studies)}")

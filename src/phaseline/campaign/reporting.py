@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from pydantic import ValidationError
 from rich.console import Console
 
 from phaseline.analysis import Options
 from phaseline.analysis.axes import choose_coupling, splitting_parameters
 from phaseline.campaign.simulation import simulate
+from phaseline.campaign.starts import Start
 from phaseline.campaign.study import read_study
 from phaseline.errors import PhaselineError
 from phaseline.runs.files import explain_os_errors
@@ -35,13 +35,14 @@ def run(
     *,
     workers: int | None = None,
     time_limit: float | str | None = None,
+    start: Start | None = None,
     console: Console | None = None,
 ) -> tuple[ReadableResult | None, Status]:
     """Simulate a study as `simulate` does, analyse its runs, and write the report into `folder`.
 
     There is no result where the time limit came before two couplings had samples.
     """
-    request = read_study(study)
+    request = read_study(study, start)
     options = Options(**request.analysis)
     try:
         coupling = _require_a_scan(request.points, options)
@@ -57,6 +58,16 @@ def run(
     return _report(scan, options.model_copy(update={"coupling": coupling}), Path(folder)), status
 
 
+def analyze(scan: Scan, options: Options | None = None, **keywords: Any) -> ReadableResult:
+    """Seek transitions along a scan. The same scan and options give the same result.
+
+    `keywords` are the fields of `Options`, and override `options`.
+    """
+    from phaseline.report import interactive
+
+    return interactive.analyze(scan, Options.of(dict(options or Options()) | keywords))
+
+
 def analyze_folder(
     folder: str | PathLike[str], output: str | PathLike[str], **options: Any
 ) -> ReadableResult:
@@ -64,7 +75,7 @@ def analyze_folder(
 
     `options` are the fields of `Options`. They override the study's `[analysis]` table.
     """
-    chosen = _options(Store(Path(folder)).plan().analysis | options)
+    chosen = Options.of(Store(Path(folder)).plan().analysis | options)
     return _report(load_scan(folder), chosen, Path(output))
 
 
@@ -95,7 +106,7 @@ def analyze_files(
                 "--pattern, --columns, --dtype or --symmetry; export it to join it with other files"
             )
         return analyze_folder(stores[0], output, **options)
-    chosen = _options(options)
+    chosen = Options.of(options)
     scan = read_files(
         given,
         pattern=pattern,
@@ -111,14 +122,6 @@ def analyze_files(
         shown = replace(scan.physics, features=chosen.features or scan.physics.features)
         console.out(describe_scan(replace(scan, physics=shown)), highlight=False)
     return _report(scan, chosen, Path(output))
-
-
-def _options(given: dict[str, Any]) -> Options:
-    try:
-        return Options(**given)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise PhaselineError(f"the option {fault['loc'][0]}: {fault['msg']}") from None
 
 
 def _require_a_scan(points: Sequence[Point], options: Options) -> str:
@@ -137,7 +140,6 @@ def _require_a_scan(points: Sequence[Point], options: Options) -> str:
 
 def _report(scan: Scan, options: Options, folder: Path) -> ReadableResult:
     from phaseline.report import write_report  # Not before the workers are forked: it is large.
-    from phaseline.report.interactive import analyze
 
     result = analyze(scan, options)
     with explain_os_errors("write to", folder):

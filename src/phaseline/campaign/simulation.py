@@ -10,11 +10,12 @@ from pathlib import Path
 
 from rich.console import Console
 
+from phaseline.campaign.starts import Start
 from phaseline.campaign.study import read_study
+from phaseline.cores import available_cores
 from phaseline.detectors import CNN
 from phaseline.errors import PhaselineError
 from phaseline.runs.plan import Request
-from phaseline.runs.pool import available_cores
 from phaseline.runs.progress import show_progress
 from phaseline.runs.runner import advance_runs
 from phaseline.runs.status import Status
@@ -29,11 +30,13 @@ def simulate(
     *,
     workers: int | None = None,
     time_limit: float | str | None = None,
+    start: Start | None = None,
     console: Console | None = None,
 ) -> Status:
     """Start or continue the runs of a study, and return how far they have come.
 
     `workers` defaults to all cores. `time_limit` is in seconds, or a text such as "2h".
+    Every run begins from the arrays `start`, if given: give the same again to resume.
     Progress goes to `console`, if there is one. A run that fails is in `Status.failed`.
     """
     deadline = time.monotonic() + parse_duration(time_limit)
@@ -41,7 +44,7 @@ def simulate(
         workers = available_cores()
     if workers < 1:
         raise PhaselineError(f"the number of workers must be at least 1, not {workers}")
-    request = study if isinstance(study, Request) else read_study(study)
+    request = study if isinstance(study, Request) else read_study(study, start)
     _require_cnn(request)
     console = console or Console(quiet=True)
     store = Store(Path(folder))

@@ -20,12 +20,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from phaseline.analysis.options import Options
 from phaseline.campaign import grid
+from phaseline.campaign.starts import Start, Starts, names_a_file
 from phaseline.detectors import CNN
 from phaseline.errors import PhaselineError
 from phaseline.models import Model, get_model
 from phaseline.runs.files import explain_os_errors
 from phaseline.runs.plan import Layout, Point, Request, Sampling
-from phaseline.scan import Value
+from phaseline.scan import START, Physics, Value
 
 CNN_CONFIGURATIONS = 128
 """For each run, unless the study gives a number."""
@@ -41,7 +42,7 @@ class _Tables(BaseModel):
     analysis: dict[str, Any] = {}
 
 
-def read_study(path: str | PathLike[str]) -> Request:
+def read_study(path: str | PathLike[str], start: Start | None = None) -> Request:
     """Read and check a study file. Raises `PhaselineError` with the file, place and cause."""
     source = _Source.read(Path(path))
     with source.checking(_Tables):
@@ -52,19 +53,22 @@ def read_study(path: str | PathLike[str]) -> Request:
         options = Options.model_validate(tables.analysis)
     with source.checking(None, "model"):
         model = _find_model(tables.model, source.path.parent)
-    points = _points(source, model, tables.parameters)
+    starts = Starts(model)
+    points = _points(source, model, tables.parameters, starts, start)
     for layout in distinct_layouts(points):
         for key, value in tables.analysis.items():
             with source.checking(None, "analysis", key):
                 Options(**{key: value}).check(
-                    layout.physics, layout.observables, model.parameters.model_fields
+                    layout.physics, layout.observables, _keys(model.parameters)
                 )
     with source.checking(None, "sampling", "configurations"):
         sampling = _with_configurations(sampling, options, points)
     analysis = dict(tables.analysis)
     if options.cnn_weights is not None:
         analysis["cnn_weights"] = str((source.path.parent / options.cnn_weights).absolute())
-    return Request(tables.model, tables.seed, points, sampling, source.text, analysis)
+    return Request(
+        tables.model, tables.seed, points, sampling, source.text, analysis, starts.by_label
+    )
 
 
 def distinct_layouts(points: Sequence[Point]) -> list[Layout]:
@@ -90,14 +94,18 @@ def _find_model(name: str, study_folder: Path) -> Model:
 
 
 def _points(
-    source: _Source, model: Model, tables: dict[str, Any] | list[dict[str, Any]]
+    source: _Source,
+    model: Model,
+    tables: dict[str, Any] | list[dict[str, Any]],
+    starts: Starts,
+    start: Start | None,
 ) -> list[Point]:
     """The union of the tables' grids."""
     points: dict[str, Point] = {}
     layouts: dict[str, Layout] = {}
     for index, table in enumerate(tables if isinstance(tables, list) else [tables]):
         place = source.from_table("parameters", index)
-        for point in _grid(place, model, table, layouts, len(points)):
+        for point in _grid(place, model, table, layouts, len(points), starts, start):
             points.setdefault(json.dumps(point.parameters, sort_keys=True), point)
     return list(points.values())
 
@@ -108,6 +116,8 @@ def _grid(
     parameters: dict[str, Any],
     layouts: dict[str, Layout],
     earlier_points: int,
+    starts: Starts,
+    start: Start | None,
 ) -> list[Point]:
     """The points of one table. Their layouts are added to `layouts`, so equal ones are shared."""
     axes: dict[str, list[Value]] = {}
@@ -115,29 +125,46 @@ def _grid(
         with source.checking(grid.Range, "parameters", name):
             axes[name] = grid.expand(given)
     with source.checking(model.parameters, "parameters"):
+        if start is not None and START in axes:
+            raise ValueError("`start` is given both here and from Python")
         if (count := earlier_points + math.prod(map(len, axes.values()))) > grid.MAX_POINTS:
             raise ValueError(f"the grid has {count} points, and the limit is {grid.MAX_POINTS}")
-        points: list[Point] = []
-        for values in itertools.product(*axes.values()):
-            asked = json.dumps(dict(zip(axes, values, strict=True)))
-            point = model.parameters.model_validate_json(asked, strict=True)
-            layout = Layout(
-                observables=list(model.observables(point)), physics=model.physics(point)
-            )
-            if (stored := layout.model_dump_json()) not in layouts:
-                layouts[stored] = Layout.model_validate_json(stored)
-                _check_names(layout, model)
-            given = point.model_dump(mode="json", exclude_none=True, by_alias=True)
-            points.append(Point(given, layouts[stored]))
+    points: list[Point] = []
+    for values in itertools.product(*axes.values()):
+        asked, arrays = dict(zip(axes, values, strict=True)), start
+        if names_a_file(asked.get(START)):
+            arrays = source.path.parent / str(asked.pop(START))
+        with source.checking(model.parameters, "parameters"):
+            point = model.parameters.model_validate_json(json.dumps(asked), strict=True)
+            layout = _shared_layout(model, point, layouts)
+        own = point.model_dump(mode="json", exclude_none=True, by_alias=True)
+        if arrays is not None:
+            with source.checking(None, "parameters", START):
+                own[START] = starts.add(arrays, point)
+        points.append(Point(own, layout))
     return points
 
 
+def _shared_layout(model: Model, point: BaseModel, layouts: dict[str, Layout]) -> Layout:
+    if not isinstance(physics := model.physics(point), Physics):
+        raise ValueError("the model's `physics` must return a phaseline.Physics")
+    layout = Layout(observables=list(model.observables(point)), physics=physics)
+    if (stored := layout.model_dump_json()) not in layouts:
+        layouts[stored] = Layout.model_validate_json(stored)
+        _check_names(layout, model)
+    return layouts[stored]
+
+
 def _check_names(layout: Layout, model: Model) -> None:
-    columns = [*model.parameters.model_fields, "run", *layout.observables]
+    columns = [*_keys(model.parameters), "run", *layout.observables]
     if repeated := [name for name in columns if columns.count(name) > 1]:
         raise ValueError(f"the model uses the name {repeated[0]!r} for two things")
     if unknown := [name for name in layout.physics.histories if name not in layout.observables]:
         raise ValueError(f"the model's history {unknown[0]!r} is none of its observables")
+    physics = layout.physics
+    claimed = {"size": physics.size, "action": physics.action}
+    for options in (Options.of(claimed), *(Options(coupling=name) for name in physics.couplings)):
+        options.check(physics, layout.observables, _keys(model.parameters))
 
 
 @dataclass(frozen=True)
@@ -172,8 +199,7 @@ class _Source:
         try:
             yield
         except ValidationError as error:
-            fields = schema.model_fields if schema else {}
-            known = [field.alias or name for name, field in fields.items()]
+            known = _keys(schema) if schema else []
             # A misspelt key is also a missing one, and the misspelling is the cause.
             faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
             keys = [*place, *map(str, faults[0]["loc"][:1])]
@@ -196,6 +222,10 @@ class _Source:
                 break
             start = match.start()
         return None if start is None else self.text.count("\n", 0, start) + 1
+
+
+def _keys(schema: type[BaseModel]) -> list[str]:
+    return [field.alias or name for name, field in schema.model_fields.items()]
 
 
 def _cause(fault: Any, known: list[str]) -> str:

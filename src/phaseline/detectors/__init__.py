@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pkgutil import resolve_name
+from typing import Any
 
 from phaseline.detectors.protocol import Detector
 
@@ -29,5 +30,10 @@ CNN = "cnn"
 """It comes trained, and reads configurations."""
 
 
-def load_detector(name: str) -> Detector:
-    return resolve_name(f"{__name__}.{DETECTORS[name]}")
+def load_detector(choice: Any) -> Detector:
+    """From its name, or from a scikit-learn estimator."""
+    if isinstance(choice, str):
+        return resolve_name(f"{__name__}.{DETECTORS[choice]}")
+    from phaseline.detectors.estimators import UsersEstimator
+
+    return UsersEstimator(choice)

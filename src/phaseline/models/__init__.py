@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from pkgutil import resolve_name
 
+from pydantic import BaseModel
+
 from phaseline.errors import PhaselineError
-from phaseline.models.protocol import Chain, Model
+from phaseline.models.protocol import Chain, Model, require_members
 
 __all__ = ["MODELS", "Chain", "Model", "get_model"]
 
@@ -20,6 +22,19 @@ def get_model(name: str) -> Model:
         )
     try:
         model_class = resolve_name(MODELS.get(name, name))
-    except (ImportError, AttributeError, ValueError) as error:
+    except (ImportError, AttributeError, SyntaxError, ValueError) as error:
         raise PhaselineError(f"cannot load the model {name!r}: {error}") from error
-    return model_class()
+    if not isinstance(model_class, type):
+        raise PhaselineError(f"the model {name!r} is not a class")
+    require_members(model_class, Model, f"the model {name!r}")
+    try:
+        model = model_class()
+    except TypeError as error:
+        raise PhaselineError(
+            f"cannot make the model {name!r} without arguments: {error}"
+        ) from error
+    if not (isinstance(model.parameters, type) and issubclass(model.parameters, BaseModel)):
+        raise PhaselineError(
+            f"`parameters` of the model {name!r} must be a subclass of phaseline.Parameters"
+        )
+    return model

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from pydantic import BaseModel
 
+from phaseline.errors import PhaselineError
 from phaseline.scan import Physics
 
 if TYPE_CHECKING:
@@ -47,6 +48,19 @@ class ShowsConfiguration(Protocol):
         """The colour of each site, in the lattice's shape. It leaves the path unchanged."""
 
 
+@runtime_checkable
+class StartsFromArrays(Protocol):
+    """Optional for a model. It lets a study name a user's arrays as its `start`."""
+
+    def checked_start(self, point: Any, arrays: State) -> State:
+        """The arrays that a start needs, in fixed types. Raises `PhaselineError` with the cause."""
+
+    def start_from(
+        self, point: Any, seed: np.random.SeedSequence, thermalisation: int | None, arrays: State
+    ) -> Chain:
+        """As `Model.start`, from what `checked_start` gave."""
+
+
 class Model(Protocol):
     """A statistical system with a sampler. Importing one must not import its kernels."""
 
@@ -70,3 +84,11 @@ class Model(Protocol):
         """A new chain. `thermalisation` is the sweeps before `freeze()`, where a user gave it."""
 
     def restore(self, point: Any, state: State) -> Chain: ...
+
+
+def require_members(kind: type, protocol: type, name: str) -> None:
+    """Raise `PhaselineError` unless the class has all that `protocol` lists, and can be made."""
+    wanted = [member for member in vars(protocol) if not member.startswith("_")]
+    missing = [member for member in wanted if not hasattr(kind, member)]
+    if missing := missing + sorted(getattr(kind, "__abstractmethods__", ())):
+        raise PhaselineError(f"{name} lacks {', '.join(missing)}; see docs/own-model.md")

@@ -77,7 +77,13 @@ def _restore(piece: Piece) -> tuple[Checkpoint, list[Walker]]:
     runs = zip(piece.store.group.runs, checkpoint.runs, strict=True)
     return checkpoint, [
         Walker(
-            model, run, piece.layouts[run.layout], piece.seed, record, under(f"{index}/", arrays)
+            model,
+            run,
+            piece.layouts[run.layout],
+            piece.seed,
+            record,
+            under(f"{index}/", arrays),
+            None if checkpoint.number else piece.store.start(run),
         )
         for index, (run, record) in enumerate(runs)
     ]

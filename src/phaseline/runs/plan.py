@@ -6,15 +6,16 @@ import hashlib
 import json
 import re
 import secrets
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from numpy.random import SeedSequence
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from phaseline.errors import PhaselineError
-from phaseline.scan import Physics, Value
+from phaseline.scan import START, Physics, Value
 
 FORMAT = 1
 FileName = Annotated[str, Field(pattern=r"^\w[\w.=+-]*$")]
@@ -49,6 +50,8 @@ class RunPlan(BaseModel, frozen=True):
     """An index into `Plan.layouts`."""
     configuration_stride: int | None = None
     """Every so many samples, one keeps its configuration. Extending the run does not change it."""
+    start_arrays: FileName | None = None
+    """The label of a user's arrays, if it starts from some. It is also its parameter `start`."""
 
     def stream(self, seed: int) -> SeedSequence:
         return SeedSequence(seed, spawn_key=(int(self.identity, 16),))
@@ -93,6 +96,8 @@ class Request:
     sampling: Sampling
     study: str
     analysis: dict[str, Any]
+    starts: Mapping[str, Mapping[str, NDArray[Any]]] = field(default_factory=dict, compare=False)
+    """A user's arrays, by the label that the points give as their `start`."""
 
 
 def extend(plan: Plan | None, request: Request) -> Plan:
@@ -115,6 +120,7 @@ def extend(plan: Plan | None, request: Request) -> Plan:
                 raise PhaselineError(f"the model no longer measures the observables of run {name}")
         if point.layout not in layouts:
             layouts.append(point.layout)
+        start = str(point.parameters.get(START))
         run = RunPlan(
             name=name,
             identity=identity,
@@ -122,6 +128,7 @@ def extend(plan: Plan | None, request: Request) -> Plan:
             sampling=request.sampling,
             layout=layouts.index(point.layout),
             configuration_stride=_configuration_stride(request.sampling, held),
+            start_arrays=start if start in request.starts else None,
         )
         groups[identity] = Group(name=name, runs=[run])
         requested.append(name)

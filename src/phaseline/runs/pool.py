@@ -26,10 +26,6 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 class ProcessPool:
     def __init__(self, workers: int) -> None:
         # Forked workers inherit the compiled kernels, and so start in milliseconds.

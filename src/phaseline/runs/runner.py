@@ -57,7 +57,10 @@ def advance_runs(
 
     if unfinished := [job for job in jobs.values() if not job.is_over]:
         watch(status())
-        warm_up(get_model(plan.model), unfinished[0].store.group.runs[0], plan.seed)
+        first = unfinished[0].store
+        warm_up(
+            get_model(plan.model), first.group.runs[0], plan.seed, first.start(first.group.runs[0])
+        )
         # However long starting took, a command that is repeated must get somewhere.
         deadline = max(deadline, time.monotonic() + 1)
         with _deferred_signals() as received, ProcessPool(workers) as pool:

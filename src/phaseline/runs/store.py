@@ -24,7 +24,7 @@ from pydantic import BaseModel, ValidationError
 from phaseline.errors import PhaselineError
 from phaseline.runs.checkpoint import Checkpoint, RunRecord
 from phaseline.runs.files import explain_os_errors, write_whole
-from phaseline.runs.plan import FORMAT, Group, Plan, Request, extend
+from phaseline.runs.plan import FORMAT, Group, Plan, Request, RunPlan, extend
 
 Arrays = Mapping[str, NDArray[Any]]
 Content = TypeVar("Content")
@@ -60,6 +60,7 @@ class Store:
                 raise PhaselineError(
                     f"cannot continue {self.folder}: {error}; choose another folder"
                 ) from None
+            self._keep_starts(request.starts)
             if plan == held:
                 return plan
             with explain_os_errors("write to", self.folder):
@@ -73,6 +74,15 @@ class Store:
 
     def group(self, group: Group) -> GroupStore:
         return GroupStore(self._runs / group.name, group)
+
+    def _keep_starts(self, starts: Mapping[str, Arrays]) -> None:
+        """The folder must not depend on a user's file staying as it is."""
+        for label, arrays in starts.items():
+            if not (path := _start_path(self._runs, label)).exists():
+                with explain_os_errors("write to", self.folder):
+                    self._runs.mkdir(parents=True, exist_ok=True)
+                    with write_whole(path) as file:
+                        _write_archive(file, arrays)
 
     @property
     def _runs(self) -> Path:
@@ -101,8 +111,15 @@ class GroupStore:
 
     def restore(self) -> tuple[Checkpoint, Arrays]:
         """The latest checkpoint, with its arrays."""
-        found = self._read_latest(lambda path: (_read_record(path), _read_arrays(path)))
+        found = self._read_latest(lambda path: (_read_record(path), read_arrays(path)))
         return found or (self._unstarted(), {})
+
+    def start(self, run: RunPlan) -> Arrays:
+        """The user's arrays that a run starts from. Empty where it starts as its model does."""
+        if run.start_arrays is None:
+            return {}
+        with _reading(path := _start_path(self.folder.parent, run.start_arrays)):
+            return read_arrays(path)
 
     def samples(self, checkpoint: Checkpoint) -> list[list[NDArray[Any]]]:
         """For each run, its blocks of samples in chain order."""
@@ -112,7 +129,7 @@ class GroupStore:
         """One array of each segment that has it, read when its turn comes."""
         for name in checkpoint.segments:
             with _reading(self.folder / name):
-                found = _read_arrays(self.folder / name, member)
+                found = read_arrays(self.folder / name, member)
             yield from found.values()
 
     def publish(
@@ -174,6 +191,10 @@ class GroupStore:
         return Checkpoint(runs=[RunRecord() for _ in self.group.runs])
 
 
+def _start_path(runs: Path, label: str) -> Path:
+    return runs / f"start-{label}.npz"
+
+
 def _highest_number(folder: Path, pattern: re.Pattern[str]) -> int:
     with explain_os_errors("read", folder):
         names = [path.name for path in folder.iterdir()] if folder.is_dir() else []
@@ -208,7 +229,7 @@ def _read_record(path: Path) -> Checkpoint:
         return _parse(Checkpoint, archive.read(_RECORD), path)
 
 
-def _read_arrays(path: Path, only: str | None = None) -> Arrays:
+def read_arrays(path: Path, only: str | None = None) -> Arrays:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         names = [name for name in archive.files if name != _RECORD and only in (None, name)]
         return {name: archive[name] for name in names}

@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from phaseline.errors import RunError
+from phaseline.errors import PhaselineError, RunError
 from phaseline.models import Chain, Model
-from phaseline.models.protocol import ShowsConfiguration
+from phaseline.models.protocol import ShowsConfiguration, StartsFromArrays, require_members
 from phaseline.runs import equilibration
 from phaseline.runs.checkpoint import RunRecord
 from phaseline.runs.plan import Layout, RunPlan
 from phaseline.runs.store import Arrays
+from phaseline.scan import START
 
 CALL_SECONDS = 0.25
 """Compiled code defers signals, so each call of a chain is sized to take about this long."""
-_CHAIN = "chain/"
+CHAIN = "chain/"
 
 
 class Walker:
@@ -33,8 +34,12 @@ class Walker:
         seed: int,
         record: RunRecord,
         arrays: Arrays,
+        start: Arrays | None = None,
     ) -> None:
-        """Continue from `record` and what `arrays()` gave, or start where there are none."""
+        """Continue from `record` and what `arrays()` gave, or start where there are none.
+
+        `start` holds a user's arrays, for a run that begins from them.
+        """
         self.run = run
         self.record = record.model_copy(deep=True)
         self.samples: list[NDArray[Any]] = []
@@ -51,7 +56,7 @@ class Walker:
         if model.sampler_version not in self.record.sampler_versions:
             self.record.sampler_versions.append(model.sampler_version)
         try:
-            self._chain = _open_chain(model, run, seed, arrays)
+            self._chain = _open_chain(model, run, seed, arrays, start)
         except RunError as error:
             self.record.failure = str(error)
 
@@ -81,7 +86,7 @@ class Walker:
     def arrays(self) -> Arrays:
         if self.record.failure is not None:
             return {}
-        state = {_CHAIN + name: array for name, array in self._chain.state().items()}
+        state = {CHAIN + name: array for name, array in self._chain.state().items()}
         return {"history": self._history, **state}
 
     def _thermalise_for(self, sweeps: int) -> None:
@@ -172,10 +177,11 @@ class Walker:
         self.record.sweeps += sweeps
 
 
-def warm_up(model: Model, run: RunPlan, seed: int) -> None:
+def warm_up(model: Model, run: RunPlan, seed: int, start: Arrays) -> None:
     """Have a model's kernels compiled, on a chain that is thrown away."""
     try:
-        chain = _open_chain(model, run, seed, {})
+        chain = _open_chain(model, run, seed, {}, start)
+        require_members(type(chain), Chain, f"the model's chain, a {type(chain).__name__},")
         chain.advance(1)
         chain.sample(1, 1)
         model.restore(_point(model, run), chain.state())
@@ -183,10 +189,17 @@ def warm_up(model: Model, run: RunPlan, seed: int) -> None:
         return  # The run itself will meet this, and record it.
 
 
-def _open_chain(model: Model, run: RunPlan, seed: int, arrays: Arrays) -> Chain:
-    if not arrays:
-        return model.start(_point(model, run), run.stream(seed), run.sampling.thermalisation)
-    return model.restore(_point(model, run), under(_CHAIN, arrays))
+def _open_chain(
+    model: Model, run: RunPlan, seed: int, arrays: Arrays, start: Arrays | None
+) -> Chain:
+    point, thermalisation = _point(model, run), run.sampling.thermalisation
+    if arrays:
+        return model.restore(point, under(CHAIN, arrays))
+    if not start:
+        return model.start(point, run.stream(seed), thermalisation)
+    if not isinstance(model, StartsFromArrays):
+        raise PhaselineError(f"the model can no longer start run {run.name} from arrays")
+    return model.start_from(point, run.stream(seed), thermalisation, start)
 
 
 def under(prefix: str, arrays: Arrays) -> Arrays:
@@ -199,4 +212,5 @@ def under(prefix: str, arrays: Arrays) -> Arrays:
 
 
 def _point(model: Model, run: RunPlan) -> Any:
-    return model.parameters.model_validate_json(json.dumps(run.parameters))
+    own = {k: v for k, v in run.parameters.items() if k != START or not run.start_arrays}
+    return model.parameters.model_validate_json(json.dumps(own))

@@ -28,8 +28,6 @@ DEFAULT_MIX = (0.4, 0.6, 0.35, 1.0)
 """Chosen by how fast N32 and N0 diffuse. The optimum is broad."""
 SWEEPS_PER_KEYING = 512
 """How long the census keeps its keys."""
-MOST_SIMPLICES = 20_000_000
-"""Beyond it, vertices could outnumber the bits that name them."""
 
 
 @dataclass
@@ -45,18 +43,24 @@ class CdtChain:
 
     @classmethod
     def start(
-        cls, point: CdtParameters, seed: np.random.SeedSequence, thermalisation: int | None
+        cls,
+        point: CdtParameters,
+        seed: np.random.SeedSequence,
+        thermalisation: int | None,
+        given: Triangulation | None = None,
     ) -> CdtChain:
         stream = new_stream(seed)
-        triangulation = starting_triangulation(point.topology, point.slices)
+        triangulation = given or starting_triangulation(point.topology, point.slices)
         mesh = _keyed_mesh(triangulation, None, point.volume, stream)
-        return cls(point, mesh, stream, Tuning.initial(point, thermalisation))
+        return cls(point, mesh, stream, Tuning.initial(point, thermalisation, triangulation.n41))
 
     @classmethod
     def restore(cls, point: CdtParameters, state: State) -> CdtChain:
-        triangulation = Triangulation(state["simplices"], state["vertex_slices"])
+        triangulation = Triangulation.of(state)
         mesh = pack(triangulation, Placement(state["gaps"], state["keys"]), point.volume)
-        return cls(point, mesh, state["stream"].copy(), from_arrays(Tuning, state))
+        # Checkpoints that do not record their start grew from the usual one.
+        tuning = from_arrays(Tuning, {"starting_n41": np.array(point.starting_n41), **state})
+        return cls(point, mesh, state["stream"].copy(), tuning)
 
     def state(self) -> State:
         triangulation, placement = unpack(self.mesh)
@@ -114,7 +118,7 @@ class CdtChain:
 
     def _make_room(self) -> None:
         simplices = simplex_count(self.mesh)
-        if simplices > min(10 * self.point.volume + 10_000, MOST_SIMPLICES):
+        if simplices > self.point.most_simplices:
             raise RunError(
                 f"the volume ran away: N4 is {simplices} and N41 is {self.mesh.counts[N41]}, "
                 f"for a target of {self.point.volume}. {self._advice()}"

@@ -27,14 +27,23 @@ def check_triangulation(triangulation: Triangulation, topology: str) -> None:
     steps = (times[simplices][:, :, None] - times[simplices][:, None]) % triangulation.slices
     spans_a_slab = np.any((steps <= 1).all(axis=1), axis=1) & steps.any(axis=(1, 2))
     _require(spans_a_slab.all(), "a simplex does not join two neighbouring slices")
-    tetrahedra = faces(simplices, 4)
+    links, triangles, tetrahedra = (_in_one_slice(faces(simplices, n), times) for n in (2, 3, 4))
+    # Of each simplex, the vertices that have another in the next slice.
+    is_lower = (steps == 1).any(axis=1)
+    is_upward = is_lower.sum(axis=1) == 4
+    bases = simplices[is_upward][is_lower[is_upward]].reshape(-1, 4)
+    _require(
+        len(bases) == len(tetrahedra) and len(bases) and len(faces(bases, 4)) == len(bases),
+        "a spatial tetrahedron does not have one simplex above it and one below",
+    )
     for time in range(triangulation.slices):
         name = f"slice {time}"
-        spatial = tetrahedra[(times[tetrahedra] == time).all(axis=1)]
+        spatial = tetrahedra[times[tetrahedra[:, 0]] == time]
         _require(
-            np.array_equal(np.unique(spatial), np.flatnonzero(times == time))
-            and len(faces(spatial, 2)) == _count_in_slice(faces(simplices, 2), times, time)
-            and len(faces(spatial, 3)) == _count_in_slice(faces(simplices, 3), times, time),
+            len(spatial)
+            and np.array_equal(np.unique(spatial), np.flatnonzero(times == time))
+            and len(faces(spatial, 2)) == (times[links[:, 0]] == time).sum()
+            and len(faces(spatial, 3)) == (times[triangles[:, 0]] == time).sum(),
             f"{name} has a vertex, link or triangle that is in none of its tetrahedra",
         )
         _check_manifold(spatial, name)
@@ -44,7 +53,18 @@ def check_triangulation(triangulation: Triangulation, topology: str) -> None:
 
 def faces(simplices: Simplices, corners: int) -> Simplices:
     """The distinct faces with this many corners."""
-    return np.unique(_all_faces(simplices, corners).reshape(-1, corners), axis=0)
+    listed = _all_faces(simplices, corners).reshape(-1, corners)
+    return listed[np.unique(_keys(listed), return_index=True)[1]]
+
+
+def _keys(rows: Simplices) -> NDArray[np.int64]:
+    """One integer for each row, in the rows' order: they sort many times faster than rows do."""
+    keys, base = np.zeros(len(rows), np.int64), int(rows.max()) + 1
+    for column in rows.T:
+        if (int(keys.max()) + 1) * base >= 2**63:
+            keys = np.unique(keys, return_inverse=True)[1]
+        keys = keys * base + column
+    return keys
 
 
 def _all_faces(simplices: Simplices, corners: int) -> NDArray[Any]:
@@ -54,11 +74,11 @@ def _all_faces(simplices: Simplices, corners: int) -> NDArray[Any]:
 def _number_faces(simplices: Simplices, corners: int) -> NDArray[Any]:
     """For each simplex, the numbers of its faces in `faces`."""
     listed = _all_faces(simplices, corners).reshape(-1, corners)
-    return np.unique(listed, axis=0, return_inverse=True)[1].reshape(len(simplices), -1)
+    return np.unique(_keys(listed), return_inverse=True)[1].reshape(len(simplices), -1)
 
 
-def _count_in_slice(simplices: Simplices, times: NDArray[Any], time: int) -> int:
-    return int((times[simplices] == time).all(axis=1).sum())
+def _in_one_slice(simplices: Simplices, times: NDArray[Any]) -> Simplices:
+    return simplices[np.ptp(times[simplices], axis=1) == 0]
 
 
 def _check_manifold(simplices: Simplices, name: str) -> None:
@@ -71,18 +91,20 @@ def _check_manifold(simplices: Simplices, name: str) -> None:
     first, second = np.argsort(walls).reshape(-1, 2).T
     _require(_components(count, first // corners, second // corners) == 1, f"{name} is in pieces")
     wall_corners = np.array(list(itertools.combinations(range(corners), corners - 1)))
+    counts = {size: len(faces(simplices, size)) for size in range(1, corners - 1)}
+    counts[corners - 1] = len(first)
     for size in range(1, corners - 1):
         # A node for each face of each simplex, joined to its copies across the walls that hold it.
         masks = _all_faces(1 << wall_corners, size).sum(axis=2)
+        kinds, places = np.unique(masks, return_inverse=True)
         ends = [
-            (side // corners << corners)[:, None] + masks[side % corners]
+            (side // corners * len(kinds))[:, None] + places.reshape(masks.shape)[side % corners]
             for side in (first, second)
         ]
-        nodes, joined = np.unique(np.concatenate(ends), return_inverse=True)
-        stars = _components(len(nodes), *joined.reshape(2, -1))
-        _require(stars == len(faces(simplices, size)), f"{name} is pinched")
+        stars = _components(count * len(kinds), *map(np.ravel, ends))
+        _require(stars == counts[size], f"{name} is pinched")
     # No closed surface has an Euler number above 2, so the sum shows that all are spheres.
-    cores, rays, sheets = (len(faces(simplices, size)) for size in range(corners - 3, corners))
+    cores, rays, sheets = (counts[size] for size in range(corners - 3, corners))
     euler_sum = (corners - 2) * rays - (corners - 1) * (corners - 2) // 2 * sheets
     euler_sum += corners * (corners - 1) * (corners - 2) // 6 * count
     _require(euler_sum == 2 * cores, f"{name} has a link that is not a sphere")

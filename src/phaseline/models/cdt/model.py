@@ -32,6 +32,19 @@ class Cdt:
 
         return CdtChain.start(point, seed, thermalisation)
 
+    def checked_start(self, point: CdtParameters, arrays: State) -> State:
+        from phaseline.models.cdt.start import checked_start
+
+        return vars(checked_start(point, arrays))
+
+    def start_from(
+        self, point: CdtParameters, seed: SeedSequence, thermalisation: int | None, arrays: State
+    ) -> CdtChain:
+        from phaseline.models.cdt.chain import CdtChain
+        from phaseline.models.cdt.triangulation import Triangulation
+
+        return CdtChain.start(point, seed, thermalisation, Triangulation.of(arrays))
+
     def restore(self, point: CdtParameters, state: State) -> CdtChain:
         from phaseline.models.cdt.chain import CdtChain
 

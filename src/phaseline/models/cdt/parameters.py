@@ -12,6 +12,8 @@ MOST_SLICES = 1024
 LARGEST_VOLUME = 4_000_000
 """With `MOST_SLICES`, what a vertex's 32 bits can tell apart."""
 LARGEST_COUPLING = 50
+MOST_SIMPLICES = 20_000_000
+"""Beyond it, vertices could outnumber the bits that name them."""
 
 
 class CdtParameters(BaseModel):
@@ -39,6 +41,11 @@ class CdtParameters(BaseModel):
     @property
     def starting_n41(self) -> int:
         return STARTING_N41_PER_SLICE[self.topology] * self.slices
+
+    @property
+    def most_simplices(self) -> int:
+        """Any more, and the volume has run away."""
+        return min(10 * self.volume + 10_000, MOST_SIMPLICES)
 
     @model_validator(mode="after")
     def _check_volume(self) -> Self:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +21,19 @@ class Triangulation:
     vertex_slices: NDArray[np.int32]
     """The slice of each vertex, numbered from 0. Shape (N0,)."""
 
+    @classmethod
+    def of(cls, arrays: Mapping[str, NDArray[Any]]) -> Triangulation:
+        return cls(arrays["simplices"], arrays["vertex_slices"])
+
     @property
     def slices(self) -> int:
         return int(self.vertex_slices.max()) + 1
+
+    @property
+    def n41(self) -> int:
+        """The simplices with four vertices in one slice."""
+        times = self.vertex_slices[self.simplices]
+        return int(np.isin((times == times[:, :1]).sum(axis=1), (1, 4)).sum())
 
 
 def starting_slice(topology: str) -> NDArray[np.int32]:

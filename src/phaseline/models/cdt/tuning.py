@@ -26,6 +26,7 @@ _STIFFNESS = 2
 class Tuning:
     """The part of a chain's state that is not the triangulation."""
 
+    starting_n41: int
     growth_sweeps: int
     least_age: int
     kappa4: float
@@ -39,20 +40,20 @@ class Tuning:
     frozen: bool = False
 
     @classmethod
-    def initial(cls, point: CdtParameters, thermalisation: int | None) -> Tuning:
+    def initial(cls, point: CdtParameters, thermalisation: int | None, n41: int) -> Tuning:
         # Deep in phase A a vertex costs six simplices. Too high a guess is the safe side.
         guess = max(1.0, point.kappa0 / 6 + 0.5) + max(0.0, -point.delta)
         kappa4 = guess if point.kappa4 is None else point.kappa4
-        excess = float(point.starting_n41 - point.volume)
+        excess = float(n41 - point.volume)
         if thermalisation is None:
-            return cls(GROWTH_SWEEPS, LEAST_AUTOMATIC_AGE, kappa4, excess)
-        return cls(min(thermalisation // 4, GROWTH_SWEEPS), LEAST_AGE, kappa4, excess)
+            return cls(n41, GROWTH_SWEEPS, LEAST_AUTOMATIC_AGE, kappa4, excess)
+        return cls(n41, min(thermalisation // 4, GROWTH_SWEEPS), LEAST_AGE, kappa4, excess)
 
     def volume_fixing(self, point: CdtParameters) -> tuple[float, float]:
         """epsilon and the target N41 for the next sweep."""
         if self.frozen or self.sweeps >= self.growth_sweeps:
             return final_epsilon(point), float(point.volume)
-        start = point.starting_n41
+        start = self.starting_n41
         target = start + (point.volume - start) * (self.sweeps + 1) / self.growth_sweeps
         return 2 / target, target
 
