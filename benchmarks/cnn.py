@@ -5,6 +5,7 @@ python benchmarks/cnn.py accuracy [--size L --weights FILE]
 """
 
 import time
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,24 +14,33 @@ import typer
 
 from phaseline.detectors.cnn import load_thermometer
 from phaseline.detectors.cnn.card import Recipe
-from phaseline.detectors.cnn.images import training_batches
+from phaseline.detectors.cnn.images import STEPS_PER_DRAW, training_batches
 from phaseline.detectors.cnn.learner import Learner
 from phaseline.detectors.cnn.validation import validate
 
 app = typer.Typer(help=__doc__, add_completion=False)
 
 
-def time_training(recipe, bfloat16, layout):
-    """Images per CPU second over a whole short schedule, with their sampling."""
+def time_sampling(recipe):
+    """CPU seconds a batch, over a whole draw: its chains thermalise only once."""
+    next(training_batches(recipe, 0))  # compiles
+    began = time.process_time()
+    for _ in islice(training_batches(recipe, 0), STEPS_PER_DRAW):
+        pass
+    return (time.process_time() - began) / STEPS_PER_DRAW
+
+
+def time_learning(recipe, bfloat16, layout):
+    """CPU seconds a batch, over a whole short schedule."""
     learner = Learner(recipe, layout)
     learner.bfloat16 &= bfloat16
-    batches = training_batches(recipe, 0)
+    batch = next(training_batches(recipe, 0))
     for step in (0, recipe.steps - 1):  # compiles
-        learner.learn(step, *next(batches))
+        learner.learn(step, *batch)
     began = time.process_time()
     for step in range(recipe.steps):
-        learner.learn(step, *next(batches))
-    return recipe.steps * recipe.batch / (time.process_time() - began)
+        learner.learn(step, *batch)
+    return (time.process_time() - began) / recipe.steps
 
 
 @app.command()
@@ -39,14 +49,23 @@ def speed(size: int = 128, steps: int = 100):
     learner = Learner(recipe)
     if learner.device.type != "cpu":
         raise typer.BadParameter("this times the processor: hide the GPU, CUDA_VISIBLE_DEVICES=")
-    plain = time_training(recipe, False, torch.contiguous_format)
-    rates = {
+    sampling = time_sampling(recipe)
+    plain = time_learning(recipe, False, torch.contiguous_format)
+    seconds = {
         "plain float32": plain,
-        "float32, channels last": time_training(recipe, False, torch.channels_last),
-        f"train-cnn, {learner.arithmetic}": time_training(recipe, True, torch.channels_last),
+        "float32, channels last": time_learning(recipe, False, torch.channels_last),
+        f"train-cnn, {learner.arithmetic}": time_learning(recipe, True, torch.channels_last),
     }
-    for name, rate in rates.items():
-        print(f"{name:30} {rate:6.0f} images/s  {rate / plain:.2f} times plain float32")
+    print(f"{'sampling alone':30} {recipe.batch / sampling:6.0f} images/s")
+    for name, learning in seconds.items():
+        rate, ratio = (
+            recipe.batch / (learning + sampling),
+            (plain + sampling) / (learning + sampling),
+        )
+        print(
+            f"{name:30} {rate:6.0f} images/s  {ratio:.2f} times plain float32; "
+            f"{plain / learning:.2f} without the sampling"
+        )
     images = np.tile(next(training_batches(recipe, 0))[0], (64, 1, 1))
     began = time.process_time()
     learner.network.read(images)

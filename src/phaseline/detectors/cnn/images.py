@@ -15,13 +15,13 @@ _TRAINING, VALIDATION = 0, 1
 """The first word of a random stream's key, so that validation images are unseen."""
 _TURNS = 16
 """Sets of chains that take turns. With one, the network learns its few temperatures by heart."""
-_STEPS_PER_DRAW = 32 * _TURNS
+STEPS_PER_DRAW = 32 * _TURNS
 _TRAINING_SPACING = 3
 
 
 def training_batches(recipe: Recipe, first_step: int) -> Iterator[tuple[Images, Array]]:
     """The images and labels of each step. They depend on the recipe and the step alone."""
-    first_draw, skipped = divmod(first_step, _STEPS_PER_DRAW)
+    first_draw, skipped = divmod(first_step, STEPS_PER_DRAW)
     batches = (batch for number in count(first_draw) for batch in _draw(recipe, number))
     return islice(batches, skipped, None)
 
@@ -36,7 +36,7 @@ def _draw(recipe: Recipe, number: int) -> Iterator[tuple[Images, Array]]:
     ]
     rng = np.random.default_rng(seed.spawn(1)[0])
     parts = np.arange(len(sources)).reshape(recipe.batch, _TURNS)
-    for _ in range(_STEPS_PER_DRAW // _TURNS):
+    for _ in range(STEPS_PER_DRAW // _TURNS):
         for chosen in rng.permuted(parts, axis=1).T:
             yield np.stack([next(sources[index]) for index in chosen]), temperatures[chosen]
 
