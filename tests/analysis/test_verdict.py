@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 from known_answers import CROSSOVERS, FEATURELESS, TRANSITIONS, potts_scan
 from phaseline.analysis import Options, analyze
@@ -149,7 +150,7 @@ def steps_scan(centres, width, sizes, couplings, starts=(None,)):
 
 
 def test_two_transitions_in_one_scan_are_both_found():
-    result = judged(steps_scan([0.3, 0.72], 0.6, [8, 16, 32], np.linspace(0, 1, 81)))
+    result = judged(steps_scan([0.3, 0.72], 0.6, [8, 16, 32], np.linspace(0, 1, 61)))
     assert result.verdict == "transition"
     assert [each.order.kind for each in result.transitions] == ["first", "first"]
     for found, exact in zip(result.transitions, [0.3, 0.72], strict=True):
@@ -176,3 +177,76 @@ def test_too_few_points_or_unsettled_runs_are_inconclusive():
     result = judged(scan)
     assert result.verdict == "inconclusive"
     assert "Run longer" in result.evidence.advice[0]
+
+
+def marked_unthermalised(scan, size, temperature):
+    def is_it(run):
+        return run.parameters == {"L": size, "T": temperature}
+
+    runs = [replace(r, provenance={"thermalised": False}) if is_it(r) else r for r in scan.runs]
+    return replace(scan, runs=runs)
+
+
+@pytest.fixture(scope="module")
+def first_order():
+    return potts_scan(3, 10, [8, 12, 18], np.arange(686, 760, 10) / 1000, 4000, spacing=25)
+
+
+def test_a_run_marked_unthermalised_counts_if_it_visits_both_phases(first_order):
+    size = judged(marked_unthermalised(first_order, 18, 0.706)).sizes[-1]
+    assert size.trusted.all()
+
+
+def test_a_peak_that_falls_in_a_gap_spoils_neither_the_value_nor_the_order(first_order):
+    scan = marked_unthermalised(first_order, 18, 0.706)
+    (run,) = [run for run in scan.runs if run.provenance]
+    metastable = replace(
+        run, samples=run.samples[run.samples.m < 0.3].sample(frac=1, random_state=0)
+    )
+    result = judged(replace(scan, runs=[metastable if r is run else r for r in scan.runs]))
+    (found,) = result.transitions
+    assert not result.sizes[-1].trusted.all()
+    assert abs(found.position.value - 1 / np.log(1 + np.sqrt(10))) < 2 * found.position.error
+    assert found.order.kind == "first"
+
+
+@pytest.mark.parametrize(
+    ("coupling", "action"),
+    [(np.log, "E/exp(g)"), (np.negative, "-E/g"), (lambda T: T - 0.5, "E/(g + 0.5)")],
+)
+def test_the_ising_chain_has_no_transition_in_any_coupling(coupling, action):
+    scan = CROSSOVERS["Ising chain 16-256"](0)
+    runs = [
+        replace(
+            run, parameters={"L": run.parameters["L"], "g": float(coupling(run.parameters["T"]))}
+        )
+        for run in scan.runs
+    ]
+    renamed = with_physics(replace(scan, runs=runs), couplings=["g"], action=action)
+    assert judged(renamed).verdict == "crossover"
+
+
+def test_independent_spins_whose_binder_cumulants_cross_have_no_transition():
+    rng, runs = np.random.default_rng(0), []
+    for size in (16, 32, 64):
+        for field in np.linspace(-0.025, 0.2, 16).tolist():
+            bulk = rng.binomial(size**2 - 4 * size, expit(2 * field), 3000)
+            edge = rng.binomial(4 * size, expit(2 * field + 0.8), 3000)
+            table = pd.DataFrame({"m": 2 * (bulk + edge) / size**2 - 1})
+            runs.append(Run(f"{size} {field}", {"L": size, "h": field}, table))
+    physics = Physics(["h"], "L", 2, "-h*m*L**2", order_parameters={"m": "m"})
+    assert not judged(Scan(runs, physics)).transitions
+
+
+@pytest.mark.parametrize("lowest", [0.57, 0.60, 0.66])
+def test_a_grid_too_coarse_gives_neither_a_wrong_transition_nor_a_crossover(lowest):
+    result = judged(potts_scan(4, 2, [24, 32, 48], lowest + 0.15 * np.arange(9), 1500))
+    assert result.verdict in ("inconclusive", "candidate")
+
+
+def test_a_start_that_is_still_decaying_belongs_to_the_hysteresis():
+    scan = steps_scan([0.43], 0.15, [32], np.linspace(0, 1, 11), starts=("low", "high"))
+    for run in scan.runs:
+        if run.start == "high" and run.parameters["g"] == pytest.approx(0.3):
+            run.samples["x"] -= np.linspace(0, 0.3, len(run.samples))
+    assert judged(scan).transitions[0].interval == pytest.approx((0.2, 0.6))

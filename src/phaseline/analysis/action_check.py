@@ -36,11 +36,11 @@ def check_action(points: Sequence[Point], path: Path) -> Reweighting:
     if not measured:
         return Reweighting("refused", "the histograms of no two neighbouring points overlap")
     factor = weighted_mean(list(measured.values()))
-    if _is_wrong(factor):
+    if is_wrong(factor):
         why = f"the action does not fit the data, which need it multiplied by {factor.value:.2g}"
         return Reweighting("refused", f"{why} (measured: {factor})", factor)
     pairs = pairwise(point.coupling for point in points)
-    gaps = [pair for pair in pairs if pair not in measured or _is_wrong(measured[pair])]
+    gaps = [pair for pair in pairs if pair not in measured or is_wrong(measured[pair])]
     return Reweighting("ok", None, factor, gaps)
 
 
@@ -52,7 +52,7 @@ def measure_factors(points: Sequence[Point], path: Path) -> dict[tuple[float, fl
     return {pair: factor for pair, factor in factors.items() if factor and factor.error > 0}
 
 
-def _is_wrong(factor: Estimate) -> bool:
+def is_wrong(factor: Estimate) -> bool:
     return abs(factor.value - 1) > WRONG_ACTION_SIGMAS * factor.error + _ACTION_TOLERANCE
 
 

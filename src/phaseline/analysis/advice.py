@@ -37,7 +37,9 @@ def advise(
     elif verdict.kind == INCONCLUSIVE and not verdict.findings and not unsettled:
         advice.append("Take four times as many samples, at ten points or more.")
     if verdict.transitions and physics.action is None:
-        advice.append("Declare the action: reweighting then resolves what lies between the points.")
+        inferred = sizes[-1].reweighting.inferred
+        hint = f" At the largest size the data fit S = {inferred}." if inferred else ""
+        advice.append(f"Declare the action, for reweighted curves between the points.{hint}")
     if verdict.transitions and physics.size and physics.dimension is None:
         advice.append("Give the dimension, so that the order can be judged from the scaling.")
     return advice

@@ -16,7 +16,7 @@ from phaseline.analysis.ensemble import Ensemble, Stretch
 from phaseline.analysis.observables import Array, evaluate
 from phaseline.analysis.points import Chain, Point
 from phaseline.analysis.result import DetectorResult, SizeResult
-from phaseline.detectors import load_detector
+from phaseline.detectors.protocol import Detector
 from phaseline.stats.draws import estimate_of
 from phaseline.stats.estimate import Estimate
 from phaseline.stats.location import Curve
@@ -39,11 +39,14 @@ class Band:
 
 
 def with_bands(
-    size: SizeResult, order_parameters: Mapping[str, Expression], single: bool
+    size: SizeResult,
+    order_parameters: Mapping[str, Expression],
+    learners: Mapping[str, Detector],
+    single: bool,
 ) -> SizeResult:
     """`single` reweights from the point nearest the median crossing alone, as the paper does."""
     ensemble = size.ensemble
-    if ensemble.path is None:
+    if size.reweighting.status != "ok":
         return size
     if single:
         middle = float(np.median(ensemble.couplings))
@@ -55,9 +58,7 @@ def with_bands(
         [point.measure(partial(evaluate, expression=each)) for point in size.points]
         for each in order_parameters.values()
     ]
-    levels = [load_detector(name).transition_score for name in scored] + [None] * len(
-        order_parameters
-    )
+    levels = [learners[name].transition_score for name in scored] + [None] * len(order_parameters)
     bands = iter(_reweight(ensemble, size.points, measured, levels))
     detectors = {name: _with_training_error(found, next(bands)) for name, found in scored.items()}
     signals = {

@@ -8,90 +8,23 @@ from dataclasses import dataclass
 from itertools import compress, pairwise
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 
 from phaseline.action import parse
-from phaseline.analysis.observables import Array, evaluate
+from phaseline.analysis.action_check import Reweighting, check_action
+from phaseline.analysis.observables import Array
+from phaseline.analysis.path import Path
 from phaseline.analysis.points import Chain, Point
-from phaseline.analysis.terms import LinearAction, Parameters, parameters_of
 from phaseline.scan import Physics
 from phaseline.stats.draws import Blocks, Draws
-from phaseline.stats.estimate import Estimate
-from phaseline.stats.overlap import overlap
 from phaseline.stats.reweighting import MultiHistogram
 
 LEAST_EFFECTIVE_SAMPLES = 25
-WRONG_ACTION_SIGMAS = 4.5
-_ACTION_TOLERANCE = 0.02
-"""Rounded couplings and slightly unsettled chains move the slope by about this much."""
 _NODES = 120
 _LEAST_NODES_PER_GAP = 6
 _TUNING_STEPS = 3
 
 Quantities = Callable[[Chain], Array]
 """A chain's samples after its cut, with a column for each quantity."""
-
-
-@dataclass(frozen=True)
-class Reweighting:
-    status: str
-    """ok, refused or unavailable."""
-    reason: str | None = None
-    factor: Estimate | None = None
-    """The measured action over the declared one."""
-    gaps: Sequence[tuple[float, float]] = ()
-    """Neighbouring couplings between which nothing is reweighted."""
-
-
-class Path:
-    """The action along the coupling. A tuned parameter moves so that its condition holds."""
-
-    def __init__(self, points: Sequence[Point], coupling: str, physics: Physics) -> None:
-        assert physics.action is not None
-        expression, self.coupling = parse(physics.action), coupling
-        runs = [chain.run for point in points for chain in point.usable]
-        self.action = LinearAction.of(expression, runs, parameters_of(expression, runs))
-        self.conditions = {
-            name: parse(text)
-            for name, text in physics.constraints.items()
-            if name in self.action.basis and all(name in run.tuned for run in runs)
-        }
-        tables = [self.parameters_of(point.usable) for point in points]
-        self._followers = {
-            name: PchipInterpolator(
-                [point.coupling for point in points], [table[name].mean() for table in tables]
-            )
-            for name in tables[0]
-        }
-
-    def parameters_of(self, chains: Sequence[Chain]) -> dict[str, Array]:
-        return parameters_of(self.action.expression, [chain.run for chain in chains])
-
-    def at(self, couplings: Array) -> dict[str, Array]:
-        return {
-            name: couplings if name == self.coupling else follower(couplings)
-            for name, follower in self._followers.items()
-        }
-
-    def terms(self, chain: Chain) -> Array:
-        return self.action.terms(chain.run)[chain.health.cut :]
-
-    def residuals(self, chain: Chain) -> Array:
-        """Of the tuned conditions. Shape (samples, conditions)."""
-        series = [evaluate(chain.run, each) for each in self.conditions.values()]
-        return np.reshape(series, (-1, len(chain.run.samples))).T[chain.health.cut :]
-
-    def slopes(self, couplings: Array, step: float) -> Array:
-        """d(coefficients) / d(coupling). Shape (couplings, terms)."""
-        low, high = (self.action.coefficients(self.at(couplings + way)) for way in (-step, step))
-        return (high - low) / (2 * step)
-
-    def forces(self, parameters: Parameters) -> Array:
-        """d(coefficients) / d(each tuned parameter). Shape (points, terms, conditions)."""
-        here, step = self.action.coefficients(parameters), 1e-4
-        moved = [{**parameters, name: parameters[name] + step} for name in self.conditions]
-        slopes = [(self.action.coefficients(each) - here) / step for each in moved]
-        return np.moveaxis(np.reshape(slopes, (-1, *here.shape)), 0, -1)
 
 
 class Stretch:
@@ -177,18 +110,22 @@ class Ensemble:
         cls, points: Sequence[Point], coupling: str, physics: Physics, reweight: bool = True
     ) -> Ensemble:
         trusted = [point for point in points if point.is_trusted]
-        lone = [Lone(point) for point in trusted]
         obstacles = {
             "it is switched off": not reweight,
             "no action is declared": physics.action is None,
             "fewer than two points have a settled run": len(trusted) < 2,
         }
         if why := next(compress(obstacles, obstacles.values()), None):
-            return cls(trusted, lone, Reweighting("unavailable", why))
-        path = Path(trusted, coupling, physics)
-        reweighting = _check_action(trusted, path)
+            return cls(trusted, [Lone(point) for point in trusted], Reweighting("unavailable", why))
+        return cls.along(
+            trusted, Path(trusted, coupling, parse(str(physics.action)), physics.constraints)
+        )
+
+    @classmethod
+    def along(cls, trusted: Sequence[Point], path: Path) -> Ensemble:
+        reweighting = check_action(trusted, path)
         if reweighting.status != "ok":
-            return cls(trusted, lone, reweighting)
+            return cls(trusted, [Lone(point) for point in trusted], reweighting)
         return cls(trusted, list(_pieces(trusted, reweighting, path)), reweighting, path)
 
     @property
@@ -227,36 +164,6 @@ def point_means(point: Point, quantities: Iterable[Array]) -> Draws:
 def _seed(point: Point) -> int:
     """Points need redraws of their own, and the same ones for every quantity."""
     return abs(hash((point.coupling, sum(len(chain.run.samples) for chain in point.chains))))
-
-
-def _check_action(points: Sequence[Point], path: Path) -> Reweighting:
-    if not path.action.whitening.size:
-        return Reweighting("refused", f"the action does not change with {path.coupling}")
-    factors = {
-        (low.coupling, high.coupling): _factor(low, high, path) for low, high in pairwise(points)
-    }
-    measured = {pair: factor for pair, factor in factors.items() if factor and factor.error > 0}
-    if not measured:
-        return Reweighting("refused", "the histograms of no two neighbouring points overlap")
-    weights = np.array([each.error**-2 for each in measured.values()])
-    mean = float(np.average([each.value for each in measured.values()], weights=weights))
-    factor = Estimate(mean, float(weights.sum() ** -0.5))
-    if _is_wrong(factor):
-        why = f"the action does not fit the data, which need it multiplied by {factor.value:.2g}"
-        return Reweighting("refused", f"{why} (measured: {factor})", factor)
-    gaps = [pair for pair in factors if pair not in measured or _is_wrong(measured[pair])]
-    return Reweighting("ok", None, factor, gaps)
-
-
-def _is_wrong(factor: Estimate) -> bool:
-    return abs(factor.value - 1) > WRONG_ACTION_SIGMAS * factor.error + _ACTION_TOLERANCE
-
-
-def _factor(low: Point, high: Point, path: Path) -> Estimate | None:
-    chains = [max(point.usable, key=lambda chain: len(chain.run.samples)) for point in (low, high)]
-    first, second = path.action.coefficients(path.parameters_of(chains))
-    rises = [path.terms(chain) @ (second - first) for chain in chains]
-    return overlap(*rises, max(chain.health.tau for chain in chains)).factor  # type: ignore[call-arg]
 
 
 def _pieces(points: Sequence[Point], check: Reweighting, path: Path) -> Iterator[Stretch | Lone]:

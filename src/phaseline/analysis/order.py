@@ -22,6 +22,8 @@ _SMOOTHING = 0.15
 """In standard deviations: two narrow peaks stay apart, and a comb of integers does not."""
 _FAINTEST = 1e-3
 _DEEP = 0.3
+_EMPTY = 6.0
+"""With no samples between its peaks, a dip cannot be seen to deepen any more."""
 _FIRST_ORDER_SHARE, _CONTINUOUS_SHARE = 0.8, 0.68
 """Of the dimension. Widths fall as 1 / volume at first order. The 4-state Potts model, the
 sharpest continuous case in two dimensions, reaches 0.75 and is left undecided with the weakly
@@ -56,6 +58,7 @@ def judge_order(
     found = {
         name: [_histogram(size, coupling, observables[name]) for size, coupling in places]
         for name, places in peaks.items()
+        if places
     }
     name = min(found, key=lambda name: found[name][-1].dip.value, default=None)
     histograms = found[name] if name else []
@@ -77,7 +80,8 @@ def judge_order(
 
 def _deepens(histograms: Sequence[Histogram]) -> bool:
     first, last = histograms[0].dip, histograms[-1].dip
-    return last.value > _DEEP and last.value - first.value > 3 * math.hypot(first.error, last.error)
+    grows = last.value - first.value > 3 * math.hypot(first.error, last.error)
+    return last.value > _EMPTY or (last.value > _DEEP and grows)
 
 
 def _histogram(size: Signals, coupling: float, observable: Observable) -> Histogram:

@@ -30,6 +30,7 @@ from phaseline.analysis.signals import fisher_from_neighbours
 from phaseline.analysis.transfer import apply_cnn
 from phaseline.cores import available_cores
 from phaseline.detectors import CNN, load_detector
+from phaseline.detectors.protocol import Detector
 from phaseline.errors import PhaselineError
 from phaseline.scan import Physics, Run, Scan, Value
 from phaseline.stats.health import Series
@@ -107,7 +108,7 @@ def _analyze_size(
     watched = [*physics.histories, *invariant] or features
     points = retune(gather(scan.runs, coupling, partial(_watch, watched, expressions)), physics)
     trusted = [point.coupling for point in points if point.is_trusted]
-    classifiers = [name for name in options.detectors if name != CNN]
+    classifiers = {name: load_detector(each) for name, each in options.learners().items()}
     data = Dataset.of(points, features, physics) if features and len(trusted) > 1 else None
     detectors, studies = _detect(data, features, physics, classifiers, expressions)
     if CNN in options.detectors:
@@ -130,7 +131,7 @@ def _analyze_size(
         neighbours=fisher_from_neighbours(data) if data and len(trusted) > 3 else None,
         studies=studies,
     )
-    return with_bands(found, expressions, single=options.reweighting == "single")
+    return with_bands(found, expressions, classifiers, single=options.reweighting == "single")
 
 
 def _watch(columns: Sequence[str], expressions: Mapping[str, Expression], run: Run) -> Series:
@@ -143,16 +144,15 @@ def _detect(
     data: Dataset | None,
     features: Sequence[str],
     physics: Physics,
-    names: Sequence[str],
+    detectors: Mapping[str, Detector],
     order_parameters: Mapping[str, Expression],
 ) -> tuple[dict[str, DetectorResult], Studies]:
-    if not names or not features:
+    if not detectors or not features:
         failed = DetectorResult("no observable can serve as a feature")
-        return dict.fromkeys(names, failed), Studies()
+        return dict.fromkeys(detectors, failed), Studies()
     if data is None:
         failed = DetectorResult("fewer than two points have a settled run")
-        return dict.fromkeys(names, failed), Studies()
-    detectors = {name: load_detector(name) for name in names}
+        return dict.fromkeys(detectors, failed), Studies()
     # One thread inside each library call: the sums then do not depend on the number of cores.
     threads = min(available_cores(), _MAX_THREADS)
     with (

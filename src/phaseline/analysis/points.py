@@ -12,9 +12,11 @@ from phaseline.analysis.axes import group_by
 from phaseline.analysis.observables import Array, evaluate
 from phaseline.scan import Physics, Run
 from phaseline.stats.constraint import Retuning
-from phaseline.stats.health import Health, Series, disagreement, examine
+from phaseline.stats.health import Health, Series, disagreement, examine, reaches, stay_apart
 from phaseline.stats.location import Curve
 from phaseline.stats.resampling import moments
+
+_NOT_THERMALISED = "not thermalised: its sampler says so"
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def gather(runs: Sequence[Run], coupling: str, watch: Callable[[Run], Series]) -
     for index, point in enumerate(points):
         if not moves[index] and any(moves[:index]) and any(moves[index:]):
             points[index] = _condemn(point, "stuck: it never changes, unlike runs on both sides")
-    return points
+    return [_acquit(point, points, watch) for point in points]
 
 
 def retune(points: Sequence[Point], physics: Physics) -> list[Point]:
@@ -107,14 +109,34 @@ def _examine(coupling: float, runs: Sequence[Run], watch: Callable[[Run], Series
         health = examine(series)
         # A metastable chain looks settled, so only its sampler can know. A frozen one is ordinary.
         if not health.problem and run.provenance.get("thermalised") is False and _moves(series):
-            health = replace(health, problem="not thermalised: its sampler says so")
+            health = replace(health, problem=_NOT_THERMALISED)
         chains.append(Chain(run, health))
         if health.problem is None:
             settled.append({name: values[health.cut :] for name, values in series.items()})
     point, problem = Point(coupling, chains), disagreement(settled)
-    if not problem:
+    has_two_starts = len({run.start for run in runs}) > 1
+    # A chain that is still leaving its start is unsettled, but shows the hysteresis all the same.
+    if has_two_starts and not problem and stay_apart([watch(run) for run in runs]):
+        problem = "stuck: its starts stay apart"
+    return replace(_condemn(point, problem), starts_disagree=has_two_starts) if problem else point
+
+
+def _acquit(point: Point, points: Sequence[Point], watch: Callable[[Run], Series]) -> Point:
+    """A settled chain that visits what lies on both sides of it is not caught in one phase."""
+    if not any(chain.health.problem == _NOT_THERMALISED for chain in point.chains):
         return point
-    return replace(_condemn(point, problem), starts_disagree=len({run.start for run in runs}) > 1)
+    below = [other for other in points if other.is_trusted and other.coupling < point.coupling]
+    above = [other for other in points if other.is_trusted and other.coupling > point.coupling]
+    sides = [watch(other.usable[0].run) for other in below[-1:] + above[:1]]
+
+    def judged(chain: Chain) -> Chain:
+        if chain.health.problem != _NOT_THERMALISED or len(sides) < 2:
+            return chain
+        kept = {name: values[chain.health.cut :] for name, values in watch(chain.run).items()}
+        spans = all(reaches(kept, side) for side in sides)
+        return Chain(chain.run, replace(chain.health, problem=None)) if spans else chain
+
+    return replace(point, chains=list(map(judged, point.chains)))
 
 
 def _condemn(point: Point, problem: str) -> Point:

@@ -14,10 +14,11 @@ from phaseline.scan import Scan, Value
 from phaseline.stats.location import Curve, Location
 
 if TYPE_CHECKING:
+    from phaseline.analysis.action_check import Reweighting
     from phaseline.analysis.bands import Band
     from phaseline.analysis.confusion import Confusion
     from phaseline.analysis.ends import EndDependence
-    from phaseline.analysis.ensemble import Ensemble, Reweighting
+    from phaseline.analysis.ensemble import Ensemble
     from phaseline.analysis.features import FeatureStudy
     from phaseline.analysis.histograms import Histograms
     from phaseline.analysis.transfer import Transfer

@@ -37,9 +37,21 @@ class Signals:
     squares: Mapping[str, Trace]
     """Binder cumulants and mean squares, by observable."""
 
+    @property
+    def traces(self) -> dict[str, Trace]:
+        """By the name of the signal."""
+        return {
+            **self.peaked,
+            **{cumulant_name(name): each for name, each in self.cumulants.items()},
+        }
+
 
 def variance_name(observable: str) -> str:
     return f"variance of {observable}"
+
+
+def cumulant_name(observable: str) -> str:
+    return f"Binder cumulant of {observable}"
 
 
 def choose_observables(

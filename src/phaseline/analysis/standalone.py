@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from phaseline.analysis.action_check import _is_wrong
+from phaseline.analysis.action_check import is_wrong
 from phaseline.analysis.ensemble import LEAST_EFFECTIVE_SAMPLES
 from phaseline.analysis.observables import Array
 from phaseline.errors import PhaselineError
@@ -115,10 +115,10 @@ def _stretches(chains: Sequence[_Chain]) -> list[list[_Chain]]:
             rises = step * low.energies, step * high.energies
             factor = overlap(*rises, max(low.tau, high.tau)).factor
             factors += [factor] if factor else []
-            if factor is None or _is_wrong(factor):
+            if factor is None or is_wrong(factor):
                 stretches.append([])
         stretches[-1].append(high)
-    if factors and _is_wrong(factor := weighted_mean(factors)):
+    if factors and is_wrong(factor := weighted_mean(factors)):
         raise PhaselineError(
             "the weight exp(-beta * energy) does not fit the data, which need the energies "
             f"multiplied by {factor}; give total energies, and beta rather than T"

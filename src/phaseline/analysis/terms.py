@@ -18,7 +18,7 @@ Parameters = Mapping[str, Array]
 """Each has a value for each of several points."""
 
 _PROBES_PER_RUN = 16
-_PRECISION = 1e-12
+_PRECISION = 1e-10
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class LinearAction:
         centred = differences - differences.mean(axis=1, keepdims=True)
         _, triangle, order = qr(centred.T, mode="economic", pivoting=True)
         rank = int(
-            np.sum(np.abs(np.diag(triangle)) > _PRECISION * np.linalg.norm(actions[0]) * 100)
+            np.sum(np.abs(np.diag(triangle)) > _PRECISION * np.linalg.norm(actions, axis=1).max())
         )
         basis = {name: values[[0, *order[:rank]]] for name, values in candidates.items()}
         whitening = np.linalg.inv(triangle[:rank, :rank])

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from phaseline.analysis.signals import Signals
+from phaseline.analysis.signals import Signals, cumulant_name
 from phaseline.stats import binder
 from phaseline.stats.estimate import Estimate
-from phaseline.stats.marks import Marks, Peak, find_peaks
+from phaseline.stats.marks import Array, Marks, Peak, find_peaks
 from phaseline.stats.scaling import Extrapolation, extrapolate, narrowing
 
 LEAST_NARROWING = 0.2
@@ -69,12 +69,12 @@ def _follow_peaks(name: str, sizes: Sequence[Signals]) -> Iterator[Track]:
     if not found:
         return
     largest, heads = found.pop()
-    chains = [[(largest.size, peak)] for peak in heads]
+    chains = [[(largest, peak)] for peak in heads]
     for size, peaks in reversed(found):
         tails = [chain[0][1] for chain in chains]
         for chain, tail in zip(chains, tails, strict=True):
             if _nearest(tails, peak := _nearest(peaks, tail)) is tail:
-                chain.insert(0, (size.size, peak))
+                chain.insert(0, (size, peak))
     for chain in chains:
         yield _judge(name, None, [size for size, _ in chain], [peak.marks for _, peak in chain])
 
@@ -92,35 +92,63 @@ def _follow_crossings(name: str, sizes: Sequence[Signals]) -> Iterator[Track]:
         marks = binder.marks_about(crossing, traces)
         kept = [index for index, each in enumerate(marks) if each.known[1]]
         if len(kept) > 1 and kept[-1] == len(sizes) - 1:
-            track_sizes = [sizes[index].size for index in kept]
-            yield _judge(f"Binder cumulant of {name}", name, track_sizes, [marks[i] for i in kept])
+            track_sizes = [sizes[index] for index in kept]
+            yield _judge(cumulant_name(name), name, track_sizes, [marks[i] for i in kept])
 
 
 def _judge(
-    signal: str, observable: str | None, sizes: Sequence[float | None], marks: Sequence[Marks]
+    signal: str, observable: str | None, sizes: Sequence[Signals], marks: Sequence[Marks]
 ) -> Track:
-    numbers = [size for size in sizes if size is not None]
+    track = Track(signal, observable, [each.size for each in sizes], marks, ALONE)
+    numbers = [each.size for each in sizes if each.size is not None]
     if len(numbers) < 2:
-        return Track(signal, observable, sizes, marks, ALONE)
-    behaviour, exponent = _behaviour(numbers, marks)
-    if behaviour == SHARPENS and all(np.nanmin(each.values) > 0 for each in marks):
-        # A peak that slides to T = 0 narrows in T, but not in 1 / T.
-        inverse, _ = _behaviour(numbers, [each.reciprocal() for each in marks])
-        behaviour = RUNS_AWAY if inverse == STALLS else inverse
+        return track
+    is_peak = observable is None
+    behaviour, exponent = _behaviour(numbers, marks, is_peak)
+    for coupling in _other_couplings(sizes[-1], marks):
+        if behaviour == SHARPENS:
+            there, _ = _behaviour(numbers, [each.mapped(coupling) for each in marks], is_peak)
+            behaviour = RUNS_AWAY if there == STALLS else there
     if behaviour != SHARPENS or exponent is None:
-        return Track(signal, observable, sizes, marks, behaviour, exponent)
-    return Track(
-        signal, observable, sizes, marks, behaviour, exponent, extrapolate(numbers, marks, exponent)
-    )
+        return replace(track, behaviour=behaviour, narrowing=exponent)
+    fit = extrapolate(numbers, marks, exponent)
+    if not _converges(fit, sizes):
+        return replace(track, behaviour=UNCLEAR, narrowing=exponent)
+    return replace(track, behaviour=SHARPENS, narrowing=exponent, extrapolation=fit)
 
 
-def _behaviour(sizes: Sequence[float], marks: Sequence[Marks]) -> tuple[str, Estimate | None]:
+def _other_couplings(
+    largest: Signals, marks: Sequence[Marks]
+) -> Iterator[Callable[[Array], Array]]:
+    """A peak that slides to T = 0 narrows in T, but not in 1 / T, the factor in the action."""
+    values = np.concatenate([each.values[each.known] for each in marks])
+    path = largest.ensemble.path
+    if path and path.action.whitening.size == 1:
+        yield lambda couplings: path.action.coefficients(path.at(couplings))[:, 0]
+    if values.min() > 0 or (values.max() < 0 and not path):
+        yield np.reciprocal
+
+
+def _converges(fit: Extrapolation, sizes: Sequence[Signals]) -> bool:
+    """Without an action, a limit outside the scan may be T = 0 under another name."""
+    couplings = np.concatenate([each.ensemble.couplings for each in sizes])
+    allowance = np.ptp(couplings) if sizes[-1].ensemble.path else 0
+    is_near = couplings.min() - allowance < fit.coupling.value < couplings.max() + allowance
+    return bool(is_near and fit.exponent.value - fit.exponent.error > LEAST_NARROWING)
+
+
+def _behaviour(
+    sizes: Sequence[float], marks: Sequence[Marks], is_peak: bool
+) -> tuple[str, Estimate | None]:
     """From each smaller size to the largest. The last step tells if the narrowing has ended."""
     steps = [
         narrowing([size, sizes[-1]], [each, marks[-1]])
         for size, each in zip(sizes[:-1], marks, strict=False)
     ]
-    exponents = [each for each in steps if each]
+    # A spline through a Binder cumulant's dip can be steeper than the truth.
+    exponents = [
+        each if is_peak else replace(each, error_below=each.error) for each in steps if each
+    ]
     if not exponents:
         return UNCLEAR, None
     best = max(exponents, key=lambda each: (each.value - LEAST_NARROWING) / each.error_below)

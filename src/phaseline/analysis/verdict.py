@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from phaseline.analysis.brackets import hysteresis_loops, is_near, jump_near
 from phaseline.analysis.order import FIRST, UNDECIDED, Order, judge_order
 from phaseline.analysis.points import Point
-from phaseline.analysis.signals import NEIGHBOURS, Observable, Signals, variance_name
+from phaseline.analysis.signals import Observable, Signals, variance_name
 from phaseline.analysis.tracks import RUNS_AWAY, SHARPENS, STALLS, Track, follow
+from phaseline.stats.draws import spread
 from phaseline.stats.estimate import Estimate
+from phaseline.stats.location import Interval
 from phaseline.stats.marks import find_peaks
 from phaseline.stats.scaling import combine
 
@@ -25,8 +28,6 @@ TRANSITION, CANDIDATE, CROSSOVER, NONE, INCONCLUSIVE = (
 )
 FEWEST_POINTS = 5
 _HINT_SIGMAS = 3.0
-_JUMP_DISTANCE, _JUMP_FACTOR = 5.0, 3.0
-"""In standard deviations; and over the slope on either side."""
 _NOISY = 0.3
 
 
@@ -41,7 +42,7 @@ class Finding:
     order: Order = field(default_factory=lambda: Order(UNDECIDED, "that takes two sizes or more"))
     exponent: Estimate | None = None
     """Shifts and widths fall as size ** -exponent."""
-    interval: tuple[float, float] | None = None
+    interval: Interval | None = None
     """Where a jump or hysteresis only brackets it."""
 
 
@@ -68,10 +69,12 @@ def judge(
     dimension: float | None,
 ) -> Verdict:
     """`sizes` are those with three settled points or more; `largest`, all points of the last."""
-    findings = [
-        _finding(group, sizes, largest, observables, dimension) for group in _group(follow(sizes))
-    ]
-    findings = findings or _bare_hysteresis(largest)
+    findings = [_finding(group, sizes, observables, dimension) for group in _group(follow(sizes))]
+    # What only smaller sizes show has faded, and must not outvote the rest.
+    lasting = [each for each in findings if any(_lasts(track, sizes) for track in each.tracks)]
+    for loop in hysteresis_loops(largest):
+        lasting = _with_hysteresis(lasting, loop)
+    findings = sorted(lasting or findings, key=lambda finding: finding.position.value)
     reasons = {
         TRANSITION: "a signal inside the scan sharpens with size, and its position converges",
         CANDIDATE: "there is a signal inside the scan, but no second size resolves it",
@@ -125,15 +128,14 @@ def _reach(track: Track) -> tuple[float, float]:
 def _finding(
     tracks: Sequence[Track],
     sizes: Sequence[Signals],
-    largest: Sequence[Point],
     observables: Mapping[str, Observable],
     dimension: float | None,
 ) -> Finding:
-    current = [track for track in tracks if track.sizes[-1] == sizes[-1].size]
+    current = [track for track in tracks if _lasts(track, sizes)]
     position = _common_position(current or tracks)
-    bracket = _bracket(sizes[-1], position)
-    hysteresis = _hysteresis(largest, bracket) if bracket else None
     fits = [track.extrapolation for track in current if track.extrapolation]
+    if all(track.observable and not _is_critical(track, sizes, dimension) for track in tracks):
+        return Finding(INCONCLUSIVE, position, tracks)
     if fits:
         exponent = combine([fit.exponent for fit in fits])
         by_size = {size.size: size for size in sizes}
@@ -141,6 +143,7 @@ def _finding(
             name: [
                 (by_size[size], each.values[1])
                 for size, each in zip(track.sizes, track.marks, strict=True)
+                if each.is_resolved
             ]
             for name in observables
             for track in tracks
@@ -148,11 +151,15 @@ def _finding(
         }
         order = judge_order(peaks, observables, exponent, dimension)
         return Finding(TRANSITION, combine([fit.coupling for fit in fits]), tracks, order, exponent)
-    if bracket:
-        return _bracketed(bracket, tracks, hysteresis)
+    if jump := jump_near(sizes[-1], position):
+        return _bracketed(jump, tracks, Order(UNDECIDED, "the grid does not resolve the jump"))
     if len(sizes) == 1:
         return Finding(CANDIDATE, position, tracks)
-    fades = any(track.behaviour in (STALLS, RUNS_AWAY) for track in tracks)
+    # On a grid too coarse for the peak, widths stall at the grid's step.
+    last_marks = [track.marks[-1] for track in current]
+    is_coarse = any(each.known.sum() > 1 and not each.is_resolved for each in last_marks)
+    behaviours = {track.behaviour for track in tracks}
+    fades = RUNS_AWAY in behaviours or (STALLS in behaviours and not is_coarse)
     return Finding(CROSSOVER if fades else INCONCLUSIVE, position, tracks)
 
 
@@ -163,48 +170,47 @@ def _common_position(tracks: Sequence[Track]) -> Estimate:
     return Estimate(best.value, math.hypot(best.error, max(apart)))
 
 
-def _bracket(size: Signals, position: Estimate) -> tuple[float, float] | None:
-    """Two points near `position` between which the samples jump, far more than beside them."""
-    if NEIGHBOURS not in size.peaked:
-        return None
-    couplings = np.array([point.coupling for point in size.ensemble.points])
-    slopes = np.sqrt(np.maximum(size.peaked[NEIGHBOURS].values, 0))
-    for gap in np.argsort(-slopes):
-        low, high = couplings[gap : gap + 2]
-        is_near = low - 2 * position.error <= position.value <= high + 2 * position.error
-        if is_near and 0 < gap < len(slopes) - 1:
-            is_lone = slopes[gap] > _JUMP_FACTOR * max(slopes[gap - 1], slopes[gap + 1])
-            is_tall = slopes[gap] * (high - low) > _JUMP_DISTANCE
-            return (float(low), float(high)) if is_lone and is_tall else None
-    return None
-
-
-def _hysteresis(points: Sequence[Point], bracket: tuple[float, float]) -> bool:
-    return any(
-        point.starts_disagree and bracket[0] < point.coupling < bracket[1] for point in points
+def _lasts(track: Track, sizes: Sequence[Signals]) -> bool:
+    """No larger size has looked there and seen a smooth change."""
+    low, high = track.extent
+    larger = sizes[[each.size for each in sizes].index(track.sizes[-1]) + 1 :]
+    covering = (
+        each
+        for each in larger
+        if each.ensemble.couplings[0] < high and low < each.ensemble.couplings[-1]
     )
+    return all(jump_near(each, Estimate((low + high) / 2, (high - low) / 2)) for each in covering)
 
 
-def _bare_hysteresis(points: Sequence[Point]) -> list[Finding]:
-    """Where it is so wide that the settled points around it show no peak."""
-    torn = [point.coupling for point in points if point.starts_disagree]
-    settled = [point.coupling for point in points if point.is_trusted]
-    if not torn or not min(settled) < min(torn) <= max(torn) < max(settled):
-        return []
-    low = max(coupling for coupling in settled if coupling < min(torn))
-    return [
-        _bracketed((low, min(coupling for coupling in settled if coupling > max(torn))), (), True)
+def _is_critical(track: Track, sizes: Sequence[Signals], dimension: float | None) -> bool:
+    """Binder cumulants also cross where a mean merely passes through zero. The variance there is
+    then that of independent parts: as 1 / volume for a density, and as the volume for a total."""
+    if not dimension or not track.observable:
+        return False
+    first, last = (size for size in sizes if size.size in (track.sizes[0], track.sizes[-1]))
+    where, name = np.array([track.position.value]), variance_name(track.observable)
+    with np.errstate(all="ignore"):
+        ratios = last.peaked[name].at(where)[:, 0] / first.peaked[name].at(where)[:, 0]
+        powers = np.log(ratios) / np.log(np.divide(last.size or 1, first.size or 1)) / dimension
+    return bool(abs(abs(powers[0]) - 1) > 0.1 + 3 * spread(powers))
+
+
+def _with_hysteresis(findings: Sequence[Finding], loop: Interval) -> list[Finding]:
+    """It replaces what was seen in it, unless smaller sizes extrapolate to a place within."""
+    near = [each for each in findings if is_near(loop, each.position)]
+    order = Order(FIRST, "chains from two starts stay apart")
+    kept = [
+        each if each.order.kind == FIRST else replace(each, order=order)
+        for each in near
+        if each.kind == TRANSITION and loop[0] < each.position.value < loop[1]
     ]
+    bounds = [*loop, *(bound for each in near for bound in each.interval or ())]
+    tracks = [track for each in near for track in each.tracks]
+    others = [each for each in findings if not is_near(loop, each.position)]
+    return others + (kept or [_bracketed((min(bounds), max(bounds)), tracks, order)])
 
 
-def _bracketed(
-    bracket: tuple[float, float], tracks: Sequence[Track], hysteresis: bool | None
-) -> Finding:
-    order = (
-        Order(FIRST, "chains from two starts stay apart")
-        if hysteresis
-        else Order(UNDECIDED, "the grid does not resolve the jump")
-    )
+def _bracketed(bracket: Interval, tracks: Sequence[Track], order: Order) -> Finding:
     position = Estimate(sum(bracket) / 2, (bracket[1] - bracket[0]) / 2)
     return Finding(CANDIDATE, position, tracks, order, interval=bracket)
 

@@ -17,7 +17,6 @@ from phaseline.analysis.signals import FISHER, NEIGHBOURS, Signals, variance_nam
 from phaseline.report.plot import COLOURS, MARKERS, RED, draw_band, unbroken
 from phaseline.report.wording import sized
 from phaseline.stats.location import Curve
-from phaseline.stats.marks import Trace
 
 COLUMNS = ("quantity", "size", "coupling", "value", "error")
 
@@ -71,13 +70,9 @@ def styled_sizes(result: Result) -> Iterator[tuple[Signals, str, str]]:
     return zip(sizes, cycle(COLOURS), cycle(MARKERS), strict=False)
 
 
-def binder_name(observable: str) -> str:
-    return f"Binder cumulant of {observable}"
-
-
 def signal_names(result: Result) -> list[str]:
     sizes = [size for size, _, _ in styled_sizes(result)]
-    return list(dict.fromkeys(name for size in sizes[::-1] for name in _traces(size)))
+    return list(dict.fromkeys(name for size in sizes[::-1] for name in size.traces))
 
 
 def series_of(result: Result, signal: str) -> list[Series]:
@@ -91,7 +86,7 @@ def series_of(result: Result, signal: str) -> list[Series]:
             () if signal == NEIGHBOURS else _spans(size.ensemble),
         )
         for size, colour, marker in styled_sizes(result)
-        if (trace := _traces(size).get(signal))
+        if (trace := size.traces.get(signal))
     ]
 
 
@@ -107,10 +102,6 @@ def draw_signal(axes: Axes, result: Result, signal: str) -> list[tuple[Any, ...]
     axes.set_xlabel(result.coupling, parse_math=False)
     axes.set_ylabel(quantity, parse_math=False)
     return [row for each in series for row in each.rows(quantity)]
-
-
-def _traces(size: Signals) -> dict[str, Trace]:
-    return {**size.peaked, **{binder_name(name): each for name, each in size.cumulants.items()}}
 
 
 def _per_volume(result: Result, signal: str) -> tuple[list[Series], str]:

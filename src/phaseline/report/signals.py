@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 
 from phaseline.analysis.ensemble import LEAST_EFFECTIVE_SAMPLES, Stretch
 from phaseline.analysis.result import Result
-from phaseline.analysis.signals import FISHER, NEIGHBOURS, variance_name
+from phaseline.analysis.signals import FISHER, NEIGHBOURS, cumulant_name, variance_name
 from phaseline.analysis.tracks import Track
 from phaseline.report.answer import all_findings
-from phaseline.report.curves import COLUMNS, binder_name, draw_signal, signal_names, styled_sizes
+from phaseline.report.curves import COLUMNS, draw_signal, signal_names, styled_sizes
 from phaseline.report.plot import Plot, add_legend, log_y_axis, panel_figure, unbroken
 from phaseline.report.wording import sized
 from phaseline.stats.binder import ORDERED
@@ -108,12 +108,12 @@ def _binder(result: Result, tracks: Sequence[Track], uncrossed: Sequence[str]) -
         else "These have no significant crossing."
     )
     signals = [track.signal for track in tracks for _ in range(2)]
-    signals += map(binder_name, uncrossed)
+    signals += map(cumulant_name, uncrossed)
     plot, panels = _plot(result, signals, "binder", "Binder cumulants", caption)
     for axes in panels:
         axes.set_ylim(bottom=max(axes.get_ylim()[0], _LOWEST_CUMULANT), top=ORDERED + 0.02)
     traces = {
-        size.size: {binder_name(name): trace for name, trace in size.cumulants.items()}
+        size.size: {cumulant_name(name): trace for name, trace in size.cumulants.items()}
         for size, _, _ in styled_sizes(result)
     }
     for track, axes in zip(tracks, panels[1::2], strict=False):

@@ -14,8 +14,8 @@ ORDERED = 2 / 3
 """The cumulant of a quantity that does not fluctuate."""
 CROSSING_SIGMAS = 4.0
 _VANISHING = 0.62
-"""A cumulant that stays above this is of a quantity that never comes near zero. Such ones cross
-far from the transition."""
+"""A cumulant that ends above this is of a quantity that does not vanish in the disordered phase,
+such as the energy. Such ones cross away from the transition."""
 _LEVELS = np.array([0.4, 0.0, -0.8])
 """Above the crossing, in units of its distance from `ORDERED`."""
 
@@ -38,7 +38,7 @@ def crossings(small: Trace, large: Trace, large_squares: Trace) -> list[Crossing
     """The significant ones. Order must lie on the side where the larger size is higher."""
     couplings = np.union1d(small.couplings, large.couplings)
     couplings = couplings[~np.isnan(small.at(couplings)[0] + large.at(couplings)[0])]
-    if len(couplings) < 2 or large.values.min() > _VANISHING:
+    if len(couplings) < 2:
         return []
     lower, upper = small.at(couplings), large.at(couplings)
     doubt = np.hypot(_interpolation_doubt(small, couplings), _interpolation_doubt(large, couplings))
@@ -49,7 +49,8 @@ def crossings(small: Trace, large: Trace, large_squares: Trace) -> list[Crossing
     squares, found = large_squares.at(couplings)[0], []
     for turn in np.flatnonzero(np.diff(np.sign(sigmas[clear]))):
         between = np.arange(clear[turn], clear[turn + 1] + 1)[:: int(np.sign(sigmas[clear[turn]]))]
-        if squares[between[0]] > squares[between[-1]]:
+        vanishes = large.values[-1 if between[-1] > between[0] else 0] < _VANISHING
+        if vanishes and squares[between[0]] > squares[between[-1]]:
             coupling = first_fall(couplings[between], (upper - lower)[:1, between])
             ends = couplings[between[[0, -1]]]
             found.append(Crossing(ends[0], ends[1], coupling[0], small.at(coupling)[0, 0]))

@@ -78,6 +78,27 @@ def disagreement(replicas: Sequence[Series]) -> str | None:
     return None
 
 
+def stay_apart(replicas: Sequence[Series]) -> bool:
+    """Whether the later halves of two chains, settled or not, have almost no values in common."""
+    for name in replicas[0]:
+        ranges = [
+            np.quantile(each[name][len(each[name]) // 2 :], [0.05, 0.95]) for each in replicas
+        ]
+        if max(low for low, _ in ranges) > min(high for _, high in ranges):
+            return True
+    return False
+
+
+def reaches(series: Series, other: Series) -> bool:
+    """Whether each half of a chain spends some time among another's typical values."""
+    for name, values in series.items():
+        low, high = np.quantile(other[name], [0.1, 0.9])
+        halves = np.array_split((values >= low) & (values <= high), 2)
+        if min(half.mean() for half in halves) < 0.02:
+            return False
+    return True
+
+
 def is_short(samples: int, tau: float) -> bool:
     return tau > INDEPENDENT and samples < MIN_TIMES * tau
 

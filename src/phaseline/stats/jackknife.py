@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from phaseline.errors import PhaselineError
 from phaseline.stats.estimate import Estimate
-from phaseline.stats.resampling import MIN_BLOCKS, _blockings, _final_error
+from phaseline.stats.resampling import MIN_BLOCKS, blockings_of, final_error
 
 _MOST_BLOCKS = 1024
 """Each costs a call of the function. Summing the autocorrelations covers shorter blocks."""
@@ -41,14 +41,14 @@ def jackknife(function: Callable[..., float], *series: ArrayLike) -> Estimate:
         left_out = shifted(-np.add.reduceat(centred, starts) / remaining[:, None])
         return math.sqrt(len(starts) - 1) * float((left_out - left_out[0]).std())
 
-    blockings = [each for each in _blockings(lengths[:1]) if len(each) <= _MOST_BLOCKS]
+    blockings = [each for each in blockings_of(lengths[:1]) if len(each) <= _MOST_BLOCKS]
     # Slopes along the principal axes: a step in one mean alone could make a variance negative.
     scales = np.array([each.std() or 1 for each in centred.T])
     scores, widths, axes = np.linalg.svd(centred / scales, full_matrices=False)
     steps = widths[:, None] * axes * scales / len(centred)
     linearised = scores @ (shifted(steps) - shifted(-steps)) * len(centred) / 2
     value = float(shifted(np.zeros((1, len(means))))[0])
-    return Estimate(value, _final_error(max(map(error, blockings)), linearised))
+    return Estimate(value, final_error(max(map(error, blockings)), linearised))
 
 
 def as_series(given: ArrayLike, name: str, dimensions: int = 1) -> NDArray[Any]:

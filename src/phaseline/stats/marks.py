@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,15 +75,16 @@ class Marks:
     """Their errors from what the curve may do between its nodes."""
 
     @classmethod
-    def on(cls, trace: Trace, draws: Draws, roughness: Callable[[Array], Array]) -> Marks:
+    def on(cls, trace: Trace, draws: Draws, roughness: Callable[[float], float]) -> Marks:
         """`roughness` turns the nodes' spacing over the marks' into an error, in spacings."""
         missing = np.isnan(draws)
         known = ~missing[0] & (missing.mean(axis=0) <= _MOST_MISSING)
         values = np.where(known, draws[0], np.nan)
-        steps = trace.step_at(np.nan_to_num(values))
+        # One coarse gap spoils all three: the height of a peak in it sets its flanks' level.
+        step = trace.step_at(values[known]).max(initial=0)
         reach = np.ptp(values[known]) / (known.sum() - 1) if known.sum() > 1 else 0
-        doubts = steps * np.clip(roughness(steps / (reach + 1e-3 * steps)), 0.01, 0.35)
-        return cls(values, np.cov(np.nan_to_num(draws[1:] - values).T), doubts)
+        doubt = step * min(max(roughness(step / (reach + 1e-3 * step + 1e-300)), 0.01), 0.35)
+        return cls(values, np.cov(np.nan_to_num(draws[1:] - values).T), np.full(3, doubt))
 
     @property
     def covariance(self) -> Array:
@@ -96,41 +98,52 @@ class Marks:
     def errors(self) -> Array:
         return np.sqrt(np.diag(self.covariance))
 
-    def reciprocal(self) -> Marks:
-        slopes = np.nan_to_num(self.values**-2)
-        return Marks(-1 / self.values, self.noise * np.outer(slopes, slopes), self.doubts * slopes)
+    @property
+    def is_resolved(self) -> bool:
+        return bool(self.doubts.max() < 0.25 * np.ptp(self.values[self.known]))
+
+    def mapped(self, function: Callable[[Array], Array]) -> Marks:
+        """In another coupling, a monotonic function of this one."""
+        values, step = np.nan_to_num(self.values, nan=self.values[1]), 1e-3 * self.doubts
+        slopes = (function(values + step) - function(values - step)) / (2 * step)
+        moved = np.where(self.known, np.sign(slopes) * function(values), np.nan)
+        return Marks(moved, self.noise * np.outer(slopes, slopes), self.doubts * np.abs(slopes))
 
 
 @dataclass(frozen=True)
 class Peak:
     marks: Marks
     node: int
-    sigmas: float
-    """By which it stands above the lower ground on both sides."""
 
 
 def find_peaks(trace: Trace, least_sigmas: float = PEAK_SIGMAS) -> list[Peak]:
     """Of a variance or the like, whose square root has more even errors."""
-    roots = np.sign(trace.draws) * np.sqrt(np.abs(trace.draws))
-    heights, peaks = roots[0], []
-    for node in np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:])) + 1:
-        higher = np.flatnonzero(heights > heights[node])
-        first = int(higher[higher < node].max(initial=-1)) + 1
-        last = int(higher[higher > node].min(initial=len(heights)))
-        sides = slice(first, node), slice(node + 1, last)
-        if heights[node] <= 0 or any(side.start == side.stop for side in sides):
-            continue
-        sigmas = min(_rise(roots[:, node], roots[:, side]) for side in sides)
-        if sigmas >= least_sigmas:
-            low, high = (trace.couplings[side.start + np.argmin(heights[side])] for side in sides)
-            peaks.append(
-                Peak(
-                    Marks.on(trace, _peak_marks(trace.fine, low, high), _roughness),
-                    int(node),
-                    sigmas,
-                )
-            )
+    roots, values = np.sign(trace.draws) * np.sqrt(np.abs(trace.draws)), trace.values
+    is_top = (values[1:-1] > np.maximum(values[:-2], 0)) & (values[1:-1] >= values[2:])
+    tops = [
+        int(node) for node in np.flatnonzero(is_top) + 1 if _standing(roots, node) >= least_sigmas
+    ]
+    bounds = [0, *tops, len(values) - 1]
+    valleys = [
+        trace.couplings[first + np.argmin(values[first : last + 1])]
+        for first, last in pairwise(bounds)
+    ]
+    peaks = []
+    for node, (low, high) in zip(tops, pairwise(valleys), strict=True):
+        roughness = _roughness if _is_sampled(trace, node, low, high) else _unresolved
+        peaks.append(Peak(Marks.on(trace, _peak_marks(trace.fine, low, high), roughness), node))
     return [peak for peak in peaks if peak.marks.known[1]]
+
+
+def _standing(roots: Draws, node: int) -> float:
+    """In sigmas, above the lower ground on both sides, before any higher ground."""
+    higher = np.flatnonzero(roots[0] > roots[0, node])
+    first = int(higher[higher < node].max(initial=-1)) + 1
+    last = int(higher[higher > node].min(initial=roots.shape[1]))
+    return min(
+        _rise(roots[:, node], roots[:, side])
+        for side in (slice(first, node), slice(node + 1, last))
+    )
 
 
 def first_fall(couplings: Array, excess: Draws) -> Array:
@@ -144,14 +157,26 @@ def first_fall(couplings: Array, excess: Draws) -> Array:
     return np.where(after > 0, found, np.nan)
 
 
-def _roughness(coarseness: Array) -> Array:
+def _is_sampled(trace: Trace, node: int, low: float, high: float) -> bool:
+    """One or two high nodes may be the feet of a peak of any width."""
+    values = trace.values[(trace.couplings >= low) & (trace.couplings <= high)]
+    return int(np.sum(values > 0.35 * trace.values[node] + 0.65 * values.min())) > 2
+
+
+def _unresolved(coarseness: float) -> float:
+    return np.inf
+
+
+def _roughness(coarseness: float) -> float:
     """As measured by thinning reweighted Potts susceptibilities to coarse grids."""
     return 0.05 * coarseness**3
 
 
 def _rise(top: Draws, ground: Draws) -> float:
     rises = top[:, None] - ground
-    return float(np.where(rises[0] > _LEAST_PROMINENCE * top[0], significance(rises), 0).max())
+    return float(
+        np.where(rises[0] > _LEAST_PROMINENCE * top[0], significance(rises), 0).max(initial=0)
+    )
 
 
 def _peak_marks(fine: Trace, low: float, high: float) -> Draws:

@@ -15,6 +15,7 @@ from phaseline.stats.estimate import Estimate
 LEAST_SHARED = 20
 """Independent samples that either chain could have made."""
 _MOST_SAMPLES = 20_000
+_LONGEST_STEP = 3.0
 
 Array = NDArray[np.float64]
 
@@ -44,9 +45,12 @@ def overlap(first: Array, second: Array, tau: float) -> Overlap:
         chances = expit(design @ fitted)
         doubts = chances * (1 - chances)
         influence = np.linalg.pinv((design.T * doubts) @ design) @ design.T * (is_first - chances)
-        fitted += (step := influence.sum(axis=1))
+        step = influence.sum(axis=1)
+        fitted += step / max(1, np.abs(step).max() / _LONGEST_STEP)
         if np.abs(step).max() < 1e-6:
             break
+    else:
+        return Overlap(0, None)
     shared = float(4 * doubts.sum() / max(1, 2 * tau / stride))
     if shared < LEAST_SHARED:
         return Overlap(shared, None)

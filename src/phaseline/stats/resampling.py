@@ -48,13 +48,13 @@ def moments(replicas: Sequence[NDArray[Any]], corrections: Sequence[Correction] 
     for correct, end, length in zip(corrections, np.cumsum(lengths), lengths, strict=False):
         for power in (first, second):
             power[end - length : end] = correct(power[end - length : end])
-    blockings, shift = _blockings(lengths), float(first.mean())
+    blockings, shift = blockings_of(lengths), float(first.mean())
     mean_error, variance_error = np.max(
         [_jackknife(first, second, starts) for starts in blockings], axis=0
     ).tolist()
     return Moments(
-        Estimate(centre + shift, _final_error(mean_error, first)),
-        Estimate(max(float(second.mean()) - shift**2, 0.0), _final_error(variance_error, second)),
+        Estimate(centre + shift, final_error(mean_error, first)),
+        Estimate(max(float(second.mean()) - shift**2, 0.0), final_error(variance_error, second)),
     )
 
 
@@ -76,7 +76,7 @@ def _blocks(samples: int) -> list[Indices]:
     return np.array_split(np.arange(samples), SPLIT_BLOCKS)
 
 
-def _blockings(lengths: Sequence[int]) -> list[Indices]:
+def blockings_of(lengths: Sequence[int]) -> list[Indices]:
     """The starts of blocks, for block sizes that double; and of whole replicas as blocks."""
     samples = sum(lengths)
     counts = [MIN_BLOCKS << doubling for doubling in range((samples // MIN_BLOCKS).bit_length())]
@@ -95,7 +95,7 @@ def _jackknife(
     return scale * float(means.std()), scale * float(variances.std())
 
 
-def _final_error(jackknife_error: float, series: NDArray[np.float64]) -> float:
+def final_error(jackknife_error: float, series: NDArray[np.float64]) -> float:
     """Blocks miss the part of a slow tail that outlasts them, so sum the autocorrelations too.
 
     A series too short to measure its autocorrelation counts as a single measurement. In a

@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 from scipy.linalg import block_diag
 from scipy.special import softmax
 
-from phaseline.stats.estimate import Estimate
+from phaseline.stats.estimate import Estimate, misfit
 from phaseline.stats.marks import Array, Marks
 
 _CORRECTION_POWERS = (0.5, 1.0, 2.0)
 """omega nu: 0.5 in three dimensions, 0.7 to 2 in two, 1 at first order."""
-_CORRECTION_SIZES = np.geomspace(0.03, 0.6, 7)
+_CORRECTION_SIZES = np.geomspace(0.04, 0.4, 6)
+_COMMON = 4.0
+"""The variance of a correction that all marks share, over that of each one's own."""
 _EXPONENTS = 25
 _LEAST_EXPONENT = 0.1
 
@@ -27,7 +29,7 @@ class Narrowing(Estimate):
     """The exponent y of width ~ size ** -y."""
 
     error_below: float
-    """Less than `error`: a grid too coarse for the larger size can only make it look wider."""
+    """Less than `error`: a grid too coarse for the larger size only makes a peak look wider."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def extrapolate(sizes: Sequence[float], marks: Sequence[Marks], guess: Estimate)
     """Fit mark = coupling + amplitude * size ** -y, with y near `guess`.
 
     Corrections to that form are not fitted away, but count as noise that fades with the size:
-    a higher power, and a change of each mark's exponent. Half of each is common to the marks,
+    a higher power, and a change of each mark's exponent. Most of each is common to the marks,
     which then agree with each other and all miss. Their size, their power and y are averaged
     over with the weight that the data give them, so the error covers the choice of ansatz and
     of sizes.
@@ -111,7 +113,7 @@ def _fits(
         [np.ones(len(values)), decay[:, None] * np.eye(which.max() + 1)[which]]
     )
     plain = np.linalg.lstsq(design / decay[:, None], values / decay)[0]
-    shared = (1 + np.equal.outer(which, which)) / 2
+    shared = (_COMMON + np.equal.outer(which, which)) / 2
     drift = plain[1:][which] * decay * np.log(ratios) * exponent / 2
     covariances = []
     for power, size in itertools.product(_CORRECTION_POWERS, _CORRECTION_SIZES):
@@ -123,16 +125,16 @@ def _fits(
     information = design.T @ inverses @ design
     fitted = np.linalg.solve(information, (design.T @ inverses @ values)[..., None])[..., 0]
     residuals = values - fitted @ design.T
-    misfit = np.einsum("ci,cij,cj->c", residuals, inverses, residuals)
+    squares = np.einsum("ci,cij,cj->c", residuals, inverses, residuals)
     # Less its mean, or a flat prior on the amplitudes would favour small exponents.
     volumes = np.linalg.slogdet(information)[1]
-    evidence = -(misfit + np.linalg.slogdet(covariances)[1] + volumes - volumes.mean()) / 2
+    evidence = -(squares + np.linalg.slogdet(covariances)[1] + volumes - volumes.mean()) / 2
     return np.column_stack([evidence, np.linalg.inv(information)[:, 0, 0], fitted])
 
 
 def combine(estimates: Sequence[Estimate]) -> Estimate:
-    """Estimates from the same samples: no better than the best, and worse if they disagree."""
+    """Of estimates from the same samples: errors add as if fully correlated, and grow if the
+    estimates disagree. A poor one is mostly bias, so it counts less than its variance says."""
     values, errors = np.array([(each.value, each.error) for each in estimates]).T
-    value = np.average(values, weights=errors**-2)
-    disagreement = np.sum(((values - value) / errors) ** 2) / max(1, len(values) - 1)
-    return Estimate(float(value), float(errors.min() * math.sqrt(max(1, disagreement))))
+    value, error = np.average([values, errors], axis=1, weights=errors**-3).tolist()
+    return Estimate(value, error * math.sqrt(max(1, misfit(estimates))))
