@@ -19,6 +19,7 @@ from phaseline.models import get_model
 
 ALGORITHMS = ("swendsen-wang", "wolff", "metropolis")
 LENGTHS = (32, 128, 512)
+PROGRAMS = Path(sys.executable).parent
 MODEL = get_model("potts")
 app = typer.Typer(help=__doc__, add_completion=False)
 
@@ -58,11 +59,12 @@ def our_kernel(algorithm, length, q):
     return fastest(work)
 
 
-def peers_simulation(algorithm, length):
+def peers_kernel(algorithm, length):
     simulation = mcising.IsingSimulation(length, 1.0, 0.0, 0.0, 0.0, 1, algorithm.replace("-", "_"))
     simulation.set_spins(np.ones((length, length), np.int8))
     simulation.sweep(100, temperature=PEERS_TC)
-    return simulation
+    sweeps = 15_000_000 // length**2
+    return fastest(lambda: simulation.sweep(sweeps, temperature=PEERS_TC)[1])
 
 
 @app.command()
@@ -71,8 +73,7 @@ def kernels():
     for algorithm in ALGORITHMS:
         for length in LENGTHS:
             ising, three, ten = (our_kernel(algorithm, length, q) for q in (2, 3, 10))
-            peer, sweeps = peers_simulation(algorithm, length), 15_000_000 // length**2
-            theirs = fastest(lambda: peer.sweep(sweeps, temperature=PEERS_TC)[1])  # noqa: B023
+            theirs = peers_kernel(algorithm, length)
             print(
                 f"| {algorithm} | {length} | {ising:.2f} | {theirs:.1f} | {theirs / ising:.1f} "
                 f"| {three / ising:.2f} | {ten / ising:.2f} |",
@@ -86,18 +87,25 @@ def wall_seconds(*command):
     return time.perf_counter() - began
 
 
+def peers_command(algorithm, length, sweeps, spacing, folder):
+    if algorithm == "wolff":
+        # Its command counts clusters from a random start, and so never reaches those of Tc.
+        # It could be no faster than its kernel.
+        return peers_kernel(algorithm, length) * sweeps * length**2 / 1e9
+    options = f"-L {length} -T {PEERS_TC} --sweeps {sweeps} --interval {spacing} --no-store-configs"
+    options += f" --algorithm {algorithm.replace('-', '_')}"
+    return wall_seconds(PROGRAMS / "mcising", "run", *options.split(), "-o", Path(folder, "out.h5"))
+
+
 @app.command()
 def commands(updates: float = 1e9):
     """Each makes `updates` spin updates, or ten times as many for Metropolis."""
-    programs = Path(sys.executable).parent
     our_kernel("wolff", 32, 2)  # compiles
     print("| algorithm | L | seconds | mcising | ratio |")
     for algorithm in ALGORITHMS:
         factor, spacing = (10, 50) if algorithm == "metropolis" else (1, 5)
         for length in LENGTHS:
             samples = round(factor * updates / length**2 / spacing)
-            _, flips, _ = peers_simulation(algorithm, length).sweep(200, temperature=PEERS_TC)
-            interval = round(spacing * 200 * length**2 / flips)  # its Wolff sweep is one cluster
             with tempfile.TemporaryDirectory() as folder:
                 study = Path(folder, "study.toml")
                 study.write_text(
@@ -106,15 +114,9 @@ def commands(updates: float = 1e9):
                     f"samples = {samples}\nsweeps_per_sample = {spacing}\nthermalisation = 100\n"
                 )
                 ours = wall_seconds(
-                    programs / "phaseline", "simulate", study, "-o", Path(folder, "out")
+                    PROGRAMS / "phaseline", "simulate", study, "-o", Path(folder, "out")
                 )
-                options = (
-                    f"-L {length} -T {PEERS_TC} --sweeps {samples * interval} --interval {interval}"
-                )
-                options += f" --algorithm {algorithm.replace('-', '_')} --no-store-configs"
-                theirs = wall_seconds(
-                    programs / "mcising", "run", *options.split(), "-o", Path(folder, "out.h5")
-                )
+                theirs = peers_command(algorithm, length, samples * spacing, spacing, folder)
             print(
                 f"| {algorithm} | {length} | {ours:.1f} | {theirs:.1f} | {theirs / ours:.1f} |",
                 flush=True,

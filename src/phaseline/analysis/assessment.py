@@ -29,7 +29,11 @@ def assess(
         observables = choose_observables(order_parameters, invariant, runs)
         signals = [
             measure_signals(
-                _number(size.size, physics), size.ensemble, observables, size.neighbours
+                _number(size.size, physics),
+                size.ensemble,
+                observables,
+                order_parameters,
+                size.neighbours,
             )
             for size in usable
         ]

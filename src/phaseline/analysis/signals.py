@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
@@ -82,6 +82,7 @@ def measure_signals(
     size: float | None,
     ensemble: Ensemble,
     observables: Mapping[str, Observable],
+    order_parameters: Collection[str],
     neighbours: Trace | None,
 ) -> Signals:
     couplings, peaked, cumulants, squares = ensemble.couplings, {}, {}, {}
@@ -94,8 +95,9 @@ def measure_signals(
         means = ensemble.means(partial(_powers, observable, centre))
         shifted, shifted_squares, second, fourth = np.moveaxis(means, -1, 0)
         peaked[variance_name(name)] = Trace(couplings, shifted_squares - shifted**2)
-        cumulants[name] = Trace(couplings, cumulant(second, fourth))
-        squares[name] = Trace(couplings, second)
+        if name in order_parameters or not order_parameters:
+            cumulants[name] = Trace(couplings, cumulant(second, fourth))
+            squares[name] = Trace(couplings, second)
     return Signals(size, ensemble, peaked, cumulants, squares)
 
 

@@ -18,6 +18,8 @@ from phaseline.stats.marks import Array, Marks
 _CORRECTION_POWERS = (0.5, 1.0, 2.0)
 """omega nu: 0.5 in three dimensions, 0.7 to 2 in two, 1 at first order."""
 _CORRECTION_SIZES = np.geomspace(0.04, 0.4, 6)
+_LAGS = (0.0, 0.4)
+"""By this share, the exponent of the shift may differ from that of the width, as it does in CDT."""
 _COMMON = 4.0
 """The variance of a correction that all marks share, over that of each one's own."""
 _EXPONENTS = 25
@@ -115,11 +117,14 @@ def _fits(
     plain = np.linalg.lstsq(design / decay[:, None], values / decay)[0]
     shared = (_COMMON + np.equal.outer(which, which)) / 2
     drift = plain[1:][which] * decay * np.log(ratios) * exponent / 2
+    slide = plain[1:].mean() * decay * np.log(ratios) * exponent
     covariances = []
-    for power, size in itertools.product(_CORRECTION_POWERS, _CORRECTION_SIZES):
+    for power, size, lag in itertools.product(_CORRECTION_POWERS, _CORRECTION_SIZES, _LAGS):
         higher = decay * (decay / decay.max()) ** power
         covariances.append(
-            noise + size**2 * shared * (np.outer(higher, higher) + np.outer(drift, drift))
+            noise
+            + lag**2 * np.outer(slide, slide)
+            + size**2 * shared * (np.outer(higher, higher) + np.outer(drift, drift))
         )
     inverses = np.linalg.inv(covariances)
     information = design.T @ inverses @ design

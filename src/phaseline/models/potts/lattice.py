@@ -21,6 +21,7 @@ BLOCK = 128
 
 
 class Lattice(NamedTuple):
+    length: int
     strides: NDArray[np.int64]
     """The offset of the next site along each axis, shortest first."""
     first: int
@@ -34,8 +35,8 @@ class Lattice(NamedTuple):
     """The place of each site."""
     images: Indices
     """By place: the place of the site that it shows."""
-    halo: Indices
-    """The places beside the lattice: all those behind a site, then all those ahead."""
+    behind: Indices
+    """The places of the halo that lie behind a site."""
 
 
 def periodic_lattice(length: int, dimension: int) -> Lattice:
@@ -54,16 +55,23 @@ def periodic_lattice(length: int, dimension: int) -> Lattice:
 
     images = np.zeros(room, np.uint32)
     images[: places.size] = np.pad(sites, 1, mode="wrap").ravel()
-    halo = [
-        sites.take(end, axis=-1 - axis).ravel() + step * stride
-        for end, step in ((0, -1), (-1, 1))
-        for axis, stride in enumerate(strides)
-    ]
-    sites_flat, halo_flat = (np.ravel(each).astype(np.uint32) for each in (sites, halo))
-    return Lattice(strides, first, span, sublattices, count, sites_flat, images, halo_flat)
+    behind = [sites.take(0, axis=-1 - axis) - stride for axis, stride in enumerate(strides)]
+    sites_flat, behind_flat = (np.ravel(each).astype(np.uint32) for each in (sites, behind))
+    return Lattice(
+        length, strides, first, span, sublattices, count, sites_flat, images, behind_flat
+    )
 
 
 @inlined
 def refresh_halo(lattice: Lattice, spins: Bytes) -> None:
-    for place in lattice.halo:
-        spins[place] = spins[lattice.images[place]]
+    length = lattice.length
+    places = lattice.strides[-1] * (length + 2)
+    for row in range(0, places, length + 2):
+        spins[np.uint64(row)] = spins[np.uint64(row + length)]
+        spins[np.uint64(row + length + 1)] = spins[np.uint64(row + 1)]
+    for stride in lattice.strides[1:]:
+        for block in range(0, places, stride * (length + 2)):
+            for place in range(block, block + stride):
+                spins[np.uint64(place)] = spins[np.uint64(place + length * stride)]
+            for place in range(block + stride, block + 2 * stride):
+                spins[np.uint64(place + length * stride)] = spins[np.uint64(place)]

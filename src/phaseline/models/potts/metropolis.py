@@ -5,9 +5,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from phaseline.models.intrinsics import scratch
 from phaseline.models.jit import inlined
 from phaseline.models.potts.lattice import Bytes, Indices, Lattice, refresh_halo
 from phaseline.models.potts.workspace import CHUNK, Workspace, draw_bytes, threshold, throw_dice
+from phaseline.models.stream import next_bits
 
 EAGERNESS = 15 / 16
 """Every acceptance is scaled by this. If sites in a fixed order always took a change that costs
@@ -65,20 +67,20 @@ def _sweep(
 
 @inlined
 def _draw_budgets(work: Workspace, span: int, thresholds: Indices, dimension: int) -> None:
-    """For each site, the largest rise in the energy that it accepts in this sweep."""
-    budgets, last = work.marks[0], 2 * dimension
-    held = (
-        thresholds[0],
-        thresholds[1],
-        thresholds[2],
-        thresholds[min(3, last)],
-        thresholds[min(4, last)],
-        thresholds[min(5, last)],
-        thresholds[last],
-    )
+    """For each site, the largest rise in the energy that it accepts in this sweep.
+
+    A site has a die of 16 bits. The sites of a chunk share 16 lower ones, which matter only in a
+    tie: every chance keeps its 32 bits, and two sites are correlated by less than 2^-32.
+    """
+    budgets, limits = work.marks[0], scratch(7)
     for start in range(0, span, CHUNK):
-        for index in range(throw_dice(work, span - start)):
-            die, budget = work.dice[index], np.int8(_RESTING)
-            for rise in range(last + 1):
-                budget = np.int8(rise) if die < held[rise] else budget
+        count = min(CHUNK, span - start)
+        throw_dice(work, count // 2)
+        shared = next_bits(work.streams[:, 0]) >> np.uint64(48)
+        for rise in range(2 * dimension + 1):
+            limits[rise] = (thresholds[rise] + shared) >> np.uint64(16)
+        for index in range(count):
+            die, budget = work.short_dice[index], np.int8(_RESTING)
+            for rise in range(2 * dimension + 1):
+                budget = np.int8(rise) if die < np.uint16(limits[rise]) else budget
             budgets[np.uint64(start + index)] = budget

@@ -32,7 +32,7 @@ def swendsen_wang(
         # The last axis gave every parent that it could, so its bonds are all within trees.
         for axis in range(len(lattice.strides) - 1):
             _join_trees(lattice, work, lattice.strides[axis], work.marks[axis])
-        for place in lattice.halo[: len(lattice.halo) // 2]:
+        for place in lattice.behind:
             _join(parents, parents[place], parents[lattice.images[place]])
         draw_bytes(work, q, spins[:end])
         for place in range(end):

@@ -20,7 +20,8 @@ class Workspace(NamedTuple):
     streams: Stream
     bits: NDArray[np.uint64]
     dice: Indices
-    """The same memory as `bits`."""
+    short_dice: NDArray[np.uint16]
+    """Both are the same memory as `bits`."""
     marks: Bytes
     """Three rows, each with a byte for each place."""
     parents: Indices
@@ -31,7 +32,14 @@ class Workspace(NamedTuple):
 def new_workspace(lattice: Lattice, streams: Stream) -> Workspace:
     room, bits = len(lattice.images), np.empty(CHUNK // 2, np.uint64)
     marks = np.zeros((3, room), np.uint8)
-    return Workspace(streams, bits, bits.view(np.uint32), marks, *np.zeros((3, room), np.uint32))
+    return Workspace(
+        streams,
+        bits,
+        bits.view(np.uint32),
+        bits.view(np.uint16),
+        marks,
+        *np.zeros((3, room), np.uint32),
+    )
 
 
 def threshold(chance: Any) -> Any:
