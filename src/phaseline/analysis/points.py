@@ -122,15 +122,17 @@ def _examine(coupling: float, runs: Sequence[Run], watch: Callable[[Run], Series
 
 
 def _acquit(point: Point, points: Sequence[Point], watch: Callable[[Run], Series]) -> Point:
-    """A settled chain that visits what lies on both sides of it is not caught in one phase."""
+    """A settled chain that visits the different states on both sides of it is not caught in one phase."""
     if not any(chain.health.problem == _NOT_THERMALISED for chain in point.chains):
         return point
     below = [other for other in points if other.is_trusted and other.coupling < point.coupling]
     above = [other for other in points if other.is_trusted and other.coupling > point.coupling]
     sides = [watch(other.usable[0].run) for other in below[-1:] + above[:1]]
+    if not disagreement(sides):
+        return point
 
     def judged(chain: Chain) -> Chain:
-        if chain.health.problem != _NOT_THERMALISED or len(sides) < 2:
+        if chain.health.problem != _NOT_THERMALISED:
             return chain
         kept = {name: values[chain.health.cut :] for name, values in watch(chain.run).items()}
         spans = all(reaches(kept, side) for side in sides)

@@ -34,8 +34,9 @@ class Signals:
     peaked: Mapping[str, Trace]
     """Fisher information and variances, by name: they peak at a transition."""
     cumulants: Mapping[str, Trace]
+    """Binder's, for the observables that may be order parameters."""
     squares: Mapping[str, Trace]
-    """Binder cumulants and mean squares, by observable."""
+    """The mean square of every observable."""
 
     @property
     def traces(self) -> dict[str, Trace]:
@@ -95,9 +96,9 @@ def measure_signals(
         means = ensemble.means(partial(_powers, observable, centre))
         shifted, shifted_squares, second, fourth = np.moveaxis(means, -1, 0)
         peaked[variance_name(name)] = Trace(couplings, shifted_squares - shifted**2)
+        squares[name] = Trace(couplings, second)
         if name in order_parameters or not order_parameters:
             cumulants[name] = Trace(couplings, cumulant(second, fourth))
-            squares[name] = Trace(couplings, second)
     return Signals(size, ensemble, peaked, cumulants, squares)
 
 

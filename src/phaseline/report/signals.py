@@ -23,7 +23,7 @@ _LOWEST_CUMULANT = -1.0
 def signal_plots(result: Result) -> Iterator[Plot]:
     if not (result.evidence and result.evidence.sizes):
         return
-    names, observables = signal_names(result), list(result.evidence.sizes[-1].cumulants)
+    names, observables = signal_names(result), list(result.evidence.sizes[-1].squares)
     if fishers := [name for name in (FISHER, NEIGHBOURS) if name in names]:
         yield _fisher(result, fishers)
     if observables:

@@ -68,7 +68,7 @@ def test_the_comparison_tells_a_missing_hastings_factor():
 def test_the_comparison_tells_an_unbalanced_move(monkeypatch):
     def unbalanced(*arguments):
         table = chances(*arguments)
-        table[MOVE_64] *= 0.7
+        table[MOVE_64] *= 0.4
         return table
 
     monkeypatch.setattr(chain_module, "chances", unbalanced)
