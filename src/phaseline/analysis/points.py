@@ -122,7 +122,7 @@ def _examine(coupling: float, runs: Sequence[Run], watch: Callable[[Run], Series
 
 
 def _acquit(point: Point, points: Sequence[Point], watch: Callable[[Run], Series]) -> Point:
-    """A settled chain that visits the different states on both sides of it is not caught in one phase."""
+    """A settled chain that visits the states on both sides, which differ, is not metastable."""
     if not any(chain.health.problem == _NOT_THERMALISED for chain in point.chains):
         return point
     below = [other for other in points if other.is_trusted and other.coupling < point.coupling]

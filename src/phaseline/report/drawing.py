@@ -33,7 +33,9 @@ def _small_font() -> str:
     with subset.load_font(font_manager.findfont(_FONT), options) as font:
         cutter.subset(font)
         font.save(folder / "small.ttf")
-    entry = font_manager.FontEntry(str(folder / "small.ttf"), f"small {_FONT}", size="scalable")
+    entry = font_manager.FontEntry(
+        fname=str(folder / "small.ttf"), name=f"small {_FONT}", size="scalable"
+    )
     font_manager.fontManager.ttflist.append(entry)
     return entry.name
 

@@ -121,7 +121,9 @@ def find_peaks(trace: Trace, least_sigmas: float = PEAK_SIGMAS) -> list[Peak]:
     roots, values = np.sign(trace.draws) * np.sqrt(np.abs(trace.draws)), trace.values
     is_top = (values[1:-1] > np.maximum(values[:-2], 0)) & (values[1:-1] >= values[2:])
     tops = [
-        int(node) for node in np.flatnonzero(is_top) + 1 if _standing(roots, node) >= least_sigmas
+        node
+        for node in (np.flatnonzero(is_top) + 1).tolist()
+        if _standing(roots, node) >= least_sigmas
     ]
     bounds = [0, *tops, len(values) - 1]
     valleys = [
