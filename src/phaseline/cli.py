@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -40,6 +41,8 @@ TimeLimit = Annotated[
 
 
 def main() -> None:
+    # On a shared machine, threads that spin while they wait make the CNN many times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         app(prog_name="phaseline")
     except PhaselineError as error:
