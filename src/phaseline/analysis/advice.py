@@ -28,7 +28,7 @@ def advise(
 ) -> list[str]:
     advice = []
     if unsettled := sum(not point.is_trusted for size in sizes for point in size.points):
-        advice.append(f"Run longer at the points that have not settled: there are {unsettled}.")
+        advice.append(f"Run longer at the points that have not settled ({unsettled} in all).")
     for finding in verdict.findings:
         if finding.kind == verdict.kind:
             advice += _about(finding, verdict.sizes[-1], coupling, physics.size or "size")
