@@ -62,6 +62,8 @@ class Group(BaseModel, frozen=True):
 
     name: FileName
     runs: list[RunPlan]
+    parent: FileName | None = None
+    """The group from whose thermalised configuration this one starts."""
 
 
 class Plan(BaseModel, frozen=True):
@@ -84,6 +86,8 @@ class Point:
 
     parameters: dict[str, Value]
     layout: Layout
+    samples: int | None = None
+    """Where it differs from the study's."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +129,9 @@ def extend(plan: Plan | None, request: Request) -> Plan:
             name=name,
             identity=identity,
             parameters=point.parameters,
-            sampling=request.sampling,
+            sampling=request.sampling.model_copy(
+                update={"samples": point.samples or request.sampling.samples}
+            ),
             layout=layouts.index(point.layout),
             configuration_stride=_configuration_stride(request.sampling, held),
             start_arrays=start if start in request.starts else None,

@@ -33,6 +33,7 @@ Record = TypeVar("Record", bound=BaseModel)
 CONFIGURATIONS = "configurations"
 CONFIGURED_SAMPLES = "configured-samples"
 _RECORD = "checkpoint.json"
+_BEQUEST = "thermalised.npz"
 _PLAN = re.compile(r"plan-(\d+)\.json")
 _CHECKPOINT = re.compile(r"checkpoint-(\d+)\.npz")
 _GROUP_FILE = re.compile(r"(?:checkpoint|samples)-(\d+)[.-].*")
@@ -113,6 +114,11 @@ class GroupStore:
         """The latest checkpoint, with its arrays."""
         found = self._read_latest(lambda path: (_read_record(path), read_arrays(path)))
         return found or (self._unstarted(), {})
+
+    def can_start(self) -> bool:
+        """False while the group waits for its parent to thermalise."""
+        parent = self.group.parent
+        return parent is None or (self.folder.parent / parent / _BEQUEST).exists()
 
     def start(self, run: RunPlan) -> Arrays:
         """The user's arrays that a run starts from. Empty where it starts as its model does."""
