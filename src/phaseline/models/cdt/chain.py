@@ -88,8 +88,8 @@ class CdtChain:
         rows = []
         for _ in range(count):
             self.advance(spacing)
-            rows.append(measure(self.mesh))
-        return np.array(rows, np.int32)
+            rows.append(measure(self.mesh, self.point, self.tuning.sweeps))
+        return np.array(rows)
 
     def ready(self) -> bool:
         return self.tuning.settled

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from phaseline.models.cdt.mesh import NUMBER_BITS, ROW, SLICE_SHIFT, Mesh, is_free
+from phaseline.models.cdt.parameters import CdtParameters
 from phaseline.models.jit import kernel
 
 _CORNERS_BELOW = [4, 1, 3, 2]
 """Of the simplices that N41(t), N14(t), N32(t) and N23(t) count."""
 
 
-def measure(mesh: Mesh) -> NDArray[np.int64]:
+def measure(mesh: Mesh, point: CdtParameters, sweeps: int) -> NDArray[Any]:
     """In the order of `features.feature_names`."""
     by_shape, highest_orders = _tally(mesh)
     n0, n4, n41 = mesh.slice_sizes.sum(), by_shape.sum(), by_shape[:2].sum()
     totals = [n0, 3 * n0 + n4 // 2, 2 * (n0 + n4), n4, n41, highest_orders.max()]
-    return np.concatenate([totals, by_shape.ravel(), mesh.slice_sizes, highest_orders])
+    counts = np.concatenate([totals, by_shape.ravel(), mesh.slice_sizes, highest_orders])
+    return counts.astype(np.int32)
 
 
 def count_41(mesh: Mesh) -> int:
