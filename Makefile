@@ -22,5 +22,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[dev,cnn]" torch==2.13.0
+	$(BIN)/pip install --quiet --editable ".[dev,cnn,cluster]" torch==2.13.0
 	touch $@ .venv/installed

@@ -38,6 +38,9 @@ Workers = Annotated[
 TimeLimit = Annotated[
     str | None, typer.Option(metavar="TIME", help="Stop simulating after, say, 30s, 10m or 2h.")
 ]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Simulate on this Dask cluster.")
+]
 
 
 def main() -> None:
@@ -84,12 +87,25 @@ def run(
 
 @app.command()
 def simulate(
-    study: Study, output: Output, workers: Workers = None, time_limit: TimeLimit = None
+    study: Study,
+    output: Output,
+    workers: Workers = None,
+    time_limit: TimeLimit = None,
+    scheduler: Scheduler = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Take only the I-th of N shares of the runs.")
+    ] = None,
 ) -> None:
     """Start, resume or extend the runs of a study."""
     with _explaining_interruptions():
         reached = phaseline.simulate(
-            study, output, workers=workers, time_limit=time_limit, console=_console(stderr=True)
+            study,
+            output,
+            workers=workers,
+            time_limit=time_limit,
+            scheduler=scheduler,
+            shard=shard,
+            console=_console(stderr=True),
         )
     typer.echo(reached.summary())
     if unsettled := sum(each.record.thermalised is False for each in reached.runs):

@@ -4,7 +4,6 @@ import contextlib
 import os
 import resource
 import signal
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -12,21 +11,10 @@ from pathlib import Path
 import pytest
 
 import phaseline
-import toy_model
+from processes import Processes, exported, output_of, wait_for_progress
 from toy_model import write_study
 
-SHORT_PIECES = """
-from phaseline.runs import runner, walker
-runner.SHORTEST_PIECE_SECONDS, runner._WORK_PER_OVERHEAD, walker.CALL_SECONDS = 0.03, 0, 0.01
-from phaseline.cli import main
-main()
-"""
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers in /proc")
-
-
-def exported(folder):
-    phaseline.export(folder, folder / "samples.csv")
-    return (folder / "samples.csv").read_text()
 
 
 @pytest.fixture(scope="module")
@@ -44,43 +32,13 @@ def undisturbed(study):
 
 @pytest.fixture
 def start(study, tmp_path):
-    commands = []
+    with Processes() as processes:
 
-    def start(workers=2, **options):
-        arguments = ["simulate", study, "-o", tmp_path, "--workers", str(workers)]
-        commands.append(
-            subprocess.Popen(
-                [sys.executable, "-c", SHORT_PIECES, *arguments],
-                env=os.environ | {"PYTHONPATH": str(Path(toy_model.__file__).parent)},
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-                start_new_session=True,
-                **options,
-            )
-        )
-        return commands[-1]
+        def start(*arguments, workers=2, **options):
+            arguments = ["simulate", study, "-o", tmp_path, "--workers", workers, *arguments]
+            return processes.command(*arguments, **options)
 
-    yield start
-    for command in commands:
-        if not command.stdout.closed:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(command.pid, signal.SIGKILL)
-            command.communicate()
-
-
-def output_of(command):
-    """Workers share the pipe, so this returns only when none of them is left."""
-    output, _ = command.communicate(timeout=60)
-    assert "Traceback" not in output
-    return output
-
-
-def wait_for_progress(folder, command):
-    before = len(list(folder.glob("runs/*/checkpoint-*.npz")))
-    while len(list(folder.glob("runs/*/checkpoint-*.npz"))) < before + 4:
-        assert command.poll() is None, output_of(command)
-        time.sleep(0.005)
+        yield start
 
 
 def finish(study, folder):

@@ -5,8 +5,11 @@ from __future__ import annotations
 import math
 import re
 import time
+from contextlib import ExitStack
+from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 
@@ -15,11 +18,16 @@ from phaseline.campaign.study import read_study
 from phaseline.cores import available_cores
 from phaseline.detectors import CNN
 from phaseline.errors import PhaselineError
-from phaseline.runs.plan import Request
+from phaseline.runs.plan import Group, Request
+from phaseline.runs.pool import ProcessPool
 from phaseline.runs.progress import show_progress
-from phaseline.runs.runner import advance_runs
+from phaseline.runs.runner import OpenExecutor, advance_runs
+from phaseline.runs.shards import Shard
 from phaseline.runs.status import Status
 from phaseline.runs.store import Store
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
@@ -30,32 +38,57 @@ def simulate(
     *,
     workers: int | None = None,
     time_limit: float | str | None = None,
+    scheduler: str | None = None,
+    client: Client | None = None,
+    shard: str | tuple[int, int] | None = None,
     start: Start | None = None,
     console: Console | None = None,
 ) -> Status:
     """Start or continue the runs of a study, and return how far they have come.
 
     `workers` defaults to all cores. `time_limit` is in seconds, or a text such as "2h".
+    The address of a Dask `scheduler`, or a `client`, which stays open, has a cluster do the work.
+    With a `shard`, such as "3/8", only that share of the runs is simulated and returned.
     Every run begins from the arrays `start`, if given: give the same again to resume.
     Progress goes to `console`, if there is one. A run that fails is in `Status.failed`.
     """
     deadline = time.monotonic() + parse_duration(time_limit)
-    if workers is None:
-        workers = available_cores()
-    if workers < 1:
+    if workers is not None and workers < 1:
         raise PhaselineError(f"the number of workers must be at least 1, not {workers}")
+    share = None if shard is None else Shard.parse(shard)
     request = study if isinstance(study, Request) else read_study(study, start)
     _require_cnn(request)
     console = console or Console(quiet=True)
-    store = Store(Path(folder))
-    plan = store.register(request)
-    if others := len(plan.groups) - len(plan.requested):
-        console.out(
-            f"{folder} also holds {others} runs at other parameters, which stay as they are",
-            highlight=False,
-        )
-    with show_progress(console, workers) as watch:
-        return advance_runs(store, plan, workers, deadline, watch)
+    say = partial(console.out, highlight=False)
+    with ExitStack() as stack:
+        if scheduler is None and client is None:
+            store, executor = Store(Path(folder)), _pool(workers)
+        else:
+            from phaseline.runs.cluster import Cluster, connect
+
+            # Workers have a working directory of their own.
+            store = Store(Path(folder).absolute())
+            executor = partial(Cluster, stack.enter_context(connect(client, scheduler)))
+            if workers is not None:
+                say("the number of workers is ignored: the cluster decides it")
+        plan = store.register(request)
+        requested = set(plan.requested)
+        groups = [group for group in plan.groups if group.name in requested]
+        if others := _count_runs(plan.groups) - _count_runs(groups):
+            say(f"{folder} also holds {others} runs at other parameters, which stay as they are")
+        if share:
+            whole, groups = _count_runs(groups), share.select(plan, groups)
+            say(f"this shard has {_count_runs(groups)} of the study's {whole} runs")
+        watch = stack.enter_context(show_progress(console))
+        return advance_runs(store, plan, groups, executor, deadline, watch)
+
+
+def _pool(workers: int | None) -> OpenExecutor:
+    return lambda _claims: ProcessPool(workers or available_cores())
+
+
+def _count_runs(groups: list[Group]) -> int:
+    return sum(len(group.runs) for group in groups)
 
 
 def _require_cnn(request: Request) -> None:

@@ -11,8 +11,6 @@ import signal
 import sys
 import threading
 import time
-import traceback
-from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, Self
@@ -20,19 +18,22 @@ from typing import Any, Self
 from threadpoolctl import threadpool_limits
 
 from phaseline.errors import PhaselineError
-from phaseline.runs.piece import Outcome, Piece, run_piece
+from phaseline.runs.executor import Reply, attempt
+from phaseline.runs.piece import Piece
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 class ProcessPool:
+    """An executor. It queues nothing."""
+
     def __init__(self, workers: int) -> None:
         # Forked workers inherit the compiled kernels, and so start in milliseconds.
         self._context: Any = multiprocessing.get_context(
             "fork" if sys.platform == "linux" else "spawn"
         )
-        self._workers = workers
+        self.workers = workers
         self._stopped = False
         self._processes: list[multiprocessing.Process] = []
         self._idle: list[Connection] = []
@@ -51,29 +52,27 @@ class ProcessPool:
 
     @property
     def has_room(self) -> bool:
-        return len(self._busy) < self._workers
+        return len(self._busy) < self.workers
 
     @property
     def is_busy(self) -> bool:
         return bool(self._busy)
 
-    def submit(self, piece: Piece) -> None:
+    def submit(self, piece: Piece, urgent: bool) -> None:
         connection = self._idle.pop() if self._idle else self._start_worker()
         self._busy[connection] = piece
         _send(connection, piece)
 
-    def collect(self, timeout: float) -> list[Outcome | Exception]:
-        """What became of the pieces that have ended, waiting up to `timeout` for the first."""
+    def collect(self, timeout: float) -> list[Reply]:
         return [self._receive(connection) for connection in wait(list(self._busy), timeout)]
 
     def stop(self) -> None:
-        """Have every piece save its work and end. No more may be submitted."""
         if not self._stopped:
             self._stopped = True
             for connection in self._busy:
                 _send(connection, None)
 
-    def _receive(self, connection: Any) -> Outcome | Exception:
+    def _receive(self, connection: Any) -> Reply:
         piece = self._busy.pop(connection)
         try:
             reply = connection.recv()
@@ -110,20 +109,7 @@ def _serve(connection: Connection, parent: int) -> None:
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     with suppress(EOFError, ConnectionError):
         while piece := connection.recv():
-            connection.send(_attempt(piece, should_stop=connection.poll))
-
-
-def _attempt(piece: Piece, should_stop: Callable[[], bool]) -> Outcome | Exception:
-    name = piece.store.group.name
-    try:
-        return run_piece(piece, should_stop)
-    except PhaselineError as error:
-        return PhaselineError(str(error))
-    except MemoryError:
-        return PhaselineError(f"{name} ran out of memory (see --workers)")
-    except Exception:
-        # A bug in a model: its author needs the traceback.
-        return RuntimeError(f"in the worker on {name}:\n{traceback.format_exc()}")
+            connection.send(attempt(piece, should_stop=connection.poll))
 
 
 def _exit_with(parent: int) -> None:

@@ -7,16 +7,19 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
 from phaseline.errors import Interrupted, PhaselineError
 from phaseline.models import get_model
 from phaseline.runs.checkpoint import Checkpoint
+from phaseline.runs.claims import Claims
+from phaseline.runs.executor import NOTHING_LOST, Executor, Reply
 from phaseline.runs.piece import Outcome, Piece
-from phaseline.runs.plan import Plan
-from phaseline.runs.pool import STOP_SIGNALS, ProcessPool
+from phaseline.runs.plan import Group, Plan
+from phaseline.runs.pool import STOP_SIGNALS
+from phaseline.runs.progress import Activity, Watch
 from phaseline.runs.status import Status, describe
 from phaseline.runs.store import GroupStore, Store
 from phaseline.runs.walker import warm_up
@@ -25,6 +28,10 @@ SHORTEST_PIECE_SECONDS = 2.0
 LONGEST_PIECE_SECONDS = 600.0
 _WORK_PER_OVERHEAD = 40
 _POLL_SECONDS = 0.25
+_RETRY_SECONDS = 0.5
+_MOST_DEATHS = 12
+
+OpenExecutor = Callable[[Claims], AbstractContextManager[Executor]]
 
 
 @dataclass
@@ -32,6 +39,12 @@ class _Job:
     store: GroupStore
     checkpoint: Checkpoint
     overheads: list[float] = field(default_factory=lambda: [0.0])
+    deaths: int = 0
+    """The workers that have died on it since its last checkpoint."""
+
+    @property
+    def name(self) -> str:
+        return self.store.group.name
 
     @property
     def is_over(self) -> bool:
@@ -39,87 +52,155 @@ class _Job:
 
     def piece_seconds(self) -> float:
         """A kill loses little of a young run, and an old one leaves few files."""
-        by_age = min(self.checkpoint.cpu_seconds / 10, LONGEST_PIECE_SECONDS)
+        by_age = 0 if self.deaths else min(self.checkpoint.cpu_seconds / 10, LONGEST_PIECE_SECONDS)
         # The lesser of two, because one overhead may include a compilation.
         return max(SHORTEST_PIECE_SECONDS, by_age, _WORK_PER_OVERHEAD * min(self.overheads[-2:]))
 
 
 def advance_runs(
-    store: Store, plan: Plan, workers: int, deadline: float, watch: Callable[[Status], None]
+    store: Store,
+    plan: Plan,
+    groups: Sequence[Group],
+    open_executor: OpenExecutor,
+    deadline: float,
+    watch: Watch,
 ) -> Status:
-    """Advance the requested groups, up to `deadline` on the monotonic clock."""
-    requested = set(plan.requested)
-    stores = [store.group(group) for group in plan.groups if group.name in requested]
-    jobs = {each.group.name: _Job(each, each.checkpoint()) for each in stores}
+    """Advance `groups`, up to `deadline` on the monotonic clock."""
+    jobs = [_Job(each, each.checkpoint()) for each in map(store.group, groups)]
 
     def status() -> Status:
-        return describe((job.store.group, job.checkpoint) for job in jobs.values())
+        return describe((job.store.group, job.checkpoint) for job in jobs)
 
-    if unfinished := [job for job in jobs.values() if not job.is_over]:
-        watch(status())
-        first = unfinished[0].store
-        warm_up(
-            get_model(plan.model), first.group.runs[0], plan.seed, first.start(first.group.runs[0])
-        )
+    if unfinished := [job for job in jobs if not job.is_over]:
+        watch(status(), None)
+        if first := next((job.store for job in unfinished if job.store.can_start()), None):
+            run = first.group.runs[0]
+            warm_up(get_model(plan.model), run, plan.seed, first.start(run))
         # However long starting took, a command that is repeated must get somewhere.
         deadline = max(deadline, time.monotonic() + 1)
-        with _deferred_signals() as received, ProcessPool(workers) as pool:
-            schedule = _Schedule(plan, unfinished, workers, deadline)
-            for _ in schedule.work(pool, should_stop=lambda: bool(received)):
-                watch(status())
+        with (
+            _deferred_signals() as received,
+            Claims(store.folder) as claims,
+            open_executor(claims) as executor,
+        ):
+            schedule = _Schedule(plan, unfinished, executor, claims, deadline)
+            for activity in schedule.work(should_stop=lambda: bool(received)):
+                watch(status(), activity)
         if received:
             raise Interrupted(received[0])
     return status()
 
 
 class _Schedule:
-    """The group that has had least time goes next, so that all progress together."""
+    """Groups that others wait for go first, then the one that has had least time."""
 
-    def __init__(self, plan: Plan, jobs: list[_Job], workers: int, deadline: float) -> None:
+    def __init__(
+        self, plan: Plan, jobs: list[_Job], executor: Executor, claims: Claims, deadline: float
+    ) -> None:
         self.plan = plan
-        self.jobs = {job.store.group.name: job for job in jobs}
+        self.jobs = {job.name: job for job in jobs}
+        self.executor = executor
+        self.claims = claims
         self.deadline = deadline
-        self.waiting = sorted((job.checkpoint.cpu_seconds, name) for name, job in self.jobs.items())
-        # Each group gets about two turns before the deadline.
-        turns = 2 * math.ceil(len(jobs) / workers)
-        self.longest_turn = (deadline - time.monotonic()) / turns
+        self.seconds = deadline - time.monotonic()
         self.errors: list[Exception] = []
+        self.ready: list[tuple[bool, float, str]] = []
+        self.elsewhere: list[_Job] = []
+        """Those that another command had claimed when their turn came."""
+        self.retry_due = 0.0
+        self.children: dict[str | None, list[_Job]] = {}
+        """Those that cannot start yet, by their parent."""
+        can_start = {job.name: job.store.can_start() for job in jobs}
+        for job in jobs:
+            if not can_start[job.name]:
+                self.children.setdefault(job.store.group.parent, []).append(job)
+        for job in jobs:
+            if can_start[job.name]:
+                self._enqueue(job)
 
-    def work(self, pool: ProcessPool, should_stop: Callable[[], bool]) -> Iterator[None]:
+    def work(self, should_stop: Callable[[], bool]) -> Iterator[Activity]:
         """Yields a few times a second."""
-        last_yield = time.monotonic()
-        while self.waiting or pool.is_busy:
-            if self.errors or should_stop() or time.monotonic() >= self.deadline:
-                pool.stop()
-                self.waiting.clear()
-            while self.waiting and pool.has_room:
-                pool.submit(self._next_piece())
-            for reply in pool.collect(_POLL_SECONDS if pool.is_busy else 0):
+        executor, last_yield, stopped = self.executor, time.monotonic(), False
+        while self.ready or self.elsewhere or executor.is_busy:
+            self.claims.renew()
+            if stopped := bool(self.errors or should_stop() or time.monotonic() >= self.deadline):
+                executor.stop()
+                self.ready.clear()
+                self.elsewhere.clear()
+            self._hand_out()
+            must_wait = executor.is_busy or self.elsewhere
+            for reply in executor.collect(_POLL_SECONDS if must_wait else 0):
                 self._accept(reply)
             if time.monotonic() - last_yield >= _POLL_SECONDS:
-                yield
+                yield Activity(executor.workers, len(self.elsewhere))
                 last_yield = time.monotonic()
         if self.errors and isinstance(self.errors[0], PhaselineError):
-            raise PhaselineError(
-                f"{self.errors[0]}\nWhat was saved is safe, and the same command carries on."
-            )
+            raise PhaselineError(f"{self.errors[0]}\n{NOTHING_LOST}")
         if self.errors:
             raise self.errors[0]
+        if self.children and not stopped:
+            parent, (child, *_) = self.children.popitem()
+            raise PhaselineError(
+                f"{child.store.folder} starts from {parent}, which has left no thermalised "
+                "configuration; move that run's folder away to simulate it afresh"
+            )
 
-    def _next_piece(self) -> Piece:
-        job = self.jobs[heapq.heappop(self.waiting)[1]]
-        seconds = min(job.piece_seconds(), self.longest_turn)
+    def _hand_out(self) -> None:
+        if time.monotonic() >= self.retry_due:
+            self.retry_due = time.monotonic() + _RETRY_SECONDS * (1 + len(self.elsewhere) / 20)
+            while self.elsewhere:
+                self._update(self.elsewhere.pop())
+        while self.ready and self.executor.has_room:
+            job = self.jobs[heapq.heappop(self.ready)[-1]]
+            if self.claims.take(job.name):
+                self.executor.submit(self._piece(job), urgent=job.name in self.children)
+            else:
+                self.elsewhere.append(job)
+
+    def _piece(self, job: _Job) -> Piece:
+        # Each group gets about two turns before the deadline.
+        turns = 2 * math.ceil(len(self.jobs) / max(1, self.executor.workers))
+        seconds = min(job.piece_seconds(), self.seconds / turns)
         return Piece(job.store, self.plan.model, self.plan.seed, self.plan.layouts, seconds)
 
-    def _accept(self, reply: Outcome | Exception) -> None:
+    def _accept(self, reply: Reply) -> None:
         if isinstance(reply, Exception):
             self.errors.append(reply)
             return
         job = self.jobs[reply.group]
-        job.checkpoint = reply.checkpoint
-        job.overheads.append(reply.overhead)
+        self.claims.release(job.name)
+        if isinstance(reply, Outcome):
+            job.overheads.append(reply.overhead)
+            self._update(job, reply.checkpoint)
+            return
+        job.deaths += reply.deaths
+        self._update(job)
+        if job.deaths >= _MOST_DEATHS:
+            self.errors.append(
+                PhaselineError(
+                    f"{job.deaths} workers in a row died on {job.name}, perhaps for want of memory"
+                )
+            )
+
+    def _update(self, job: _Job, checkpoint: Checkpoint | None = None) -> None:
+        """Take note of a group's progress, and queue it and any children that can now start."""
+        # Listing a parent's folder makes NFS show what another host has left there.
+        if checkpoint is None or job.name in self.children:
+            checkpoint = job.store.checkpoint()
+        if checkpoint.number > job.checkpoint.number:
+            job.deaths = 0
+        job.checkpoint = checkpoint
+        for child in self.children.pop(job.name, []):
+            if child.store.can_start():
+                self._enqueue(child)
+            else:
+                self.children.setdefault(job.name, []).append(child)
         if not job.is_over:
-            heapq.heappush(self.waiting, (job.checkpoint.cpu_seconds, reply.group))
+            self._enqueue(job)
+
+    def _enqueue(self, job: _Job) -> None:
+        can_wait = job.name not in self.children
+        heapq.heappush(self.ready, (can_wait, job.checkpoint.cpu_seconds, job.name))
 
 
 @contextmanager
