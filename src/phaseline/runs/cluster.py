@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import pickle
 import queue
@@ -9,7 +10,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 import phaseline
@@ -53,8 +54,16 @@ def connect(client: Client | None, address: str | None) -> Iterator[Client]:
         own = Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
         raise PhaselineError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    with closing(own):
+    try:
         yield own
+    finally:
+        # A client that is closed while it seeks a lost scheduler logs a traceback.
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True
+        try:
+            own.close()
+        finally:
+            log.disabled = was_disabled
 
 
 class Cluster:
