@@ -5,19 +5,22 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
+import pandas as pd
 
 from phaseline.action import parse
 from phaseline.errors import PhaselineError
-from phaseline.models.cdt.features import SLICE_FEATURES
+from phaseline.models.cdt.features import CONTRASTS, SLICE_FEATURES, extra_names
+from phaseline.models.cdt.slices import contrasts
 from phaseline.scan import Run
 
 _BY_SLICE = re.compile(rf"({'|'.join(SLICE_FEATURES)})(?:[_(\[]t?=?)(\d+)[)\]]?")
 
 
 def adopt(run: Run) -> Run:
-    """With our names and its number of slices. Refused if it breaks an identity."""
+    """With our names, its number of slices, OP3 and OP4. Refused if it breaks an identity."""
     found = {name: match for name in run.samples if (match := _BY_SLICE.fullmatch(name))}
     if not found:
         return run
@@ -39,7 +42,34 @@ def adopt(run: Run) -> Run:
                     f"{text} is {expected[wrong[0]]:g}. {len(wrong)} of {len(values)} samples "
                     "break this identity; check the order and the meaning of the columns"
                 )
-    return replace(run, samples=samples, parameters={**run.parameters, "slices": slices})
+    run = replace(run, samples=samples, parameters={**run.parameters, "slices": slices})
+    run = _with_constant_extras(run, slices)
+    return replace(run, samples=_with_contrasts(run.samples, slices))
+
+
+def _with_constant_extras(run: Run, slices: int) -> Run:
+    """A column that never changes, such as an empty bin, was taken for a label of the run."""
+    try:
+        extras = set(chain(*extra_names(slices, str(run.parameters.get("extras", ""))).values()))
+    except ValueError as error:
+        raise PhaselineError(f"run {run.name}: {error}") from None
+    labels = {**run.parameters, **run.tuned}
+    return replace(
+        run,
+        samples=run.samples.assign(**{name: labels[name] for name in labels if name in extras}),
+        parameters={name: value for name, value in run.parameters.items() if name not in extras},
+        tuned={name: value for name, value in run.tuned.items() if name not in extras},
+    )
+
+
+def _with_contrasts(samples: pd.DataFrame, slices: int) -> pd.DataFrame:
+    """Columns that can be asked for by name. A table's own are kept."""
+    needed = [[f"{name}({time + 1})" for time in range(slices)] for name in ("N41", "MO")]
+    if not set(chain(*needed)) <= set(samples):
+        return samples
+    found = contrasts(*(samples[names].to_numpy(np.float64).T for names in needed))
+    pairs = zip(CONTRASTS, found, strict=True)
+    return samples.assign(**{name: values for name, values in pairs if name not in samples})
 
 
 def _identities(slices: int) -> Iterator[tuple[str, str]]:

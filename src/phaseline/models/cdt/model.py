@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from phaseline.models.cdt.features import cdt_physics, feature_names
+from phaseline.models.cdt.features import cdt_physics, observable_names
 from phaseline.models.cdt.parameters import CdtParameters
 from phaseline.scan import Physics
 
@@ -20,10 +20,10 @@ class Cdt:
     sampler_version = 1
 
     def observables(self, point: CdtParameters) -> list[str]:
-        return feature_names(point.slices)
+        return observable_names(point.slices, point.extras)
 
     def physics(self, point: CdtParameters) -> Physics:
-        return cdt_physics(point.slices)
+        return cdt_physics(point.slices, point.extras)
 
     def start(
         self, point: CdtParameters, seed: SeedSequence, thermalisation: int | None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -14,6 +15,8 @@ LARGEST_VOLUME = 4_000_000
 LARGEST_COUPLING = 50
 MOST_SIMPLICES = 20_000_000
 """Beyond it, vertices could outnumber the bits that name them."""
+EXTRAS = ("orders", "covariance", "contrasts", "hausdorff", "spectral")
+"""What `extras` may ask for, in the order of the columns."""
 
 
 class CdtParameters(BaseModel):
@@ -28,8 +31,17 @@ class CdtParameters(BaseModel):
     kappa4: float | None = Field(default=None, ge=-LARGEST_COUPLING, le=LARGEST_COUPLING)
     epsilon: float | None = Field(default=None, gt=0, le=0.05)
     """Any more would forbid the 2-8 move, which changes N41 by 6."""
-    mix: str | None = None
+    # A plain default of None would tell the readers of an export that these two were tuned.
+    mix: str | None = Field(default_factory=lambda: None)
     """Weights of the 2-4, 3-3, 2-8 and 4-6 moves with their inverses, such as "1:1:0.5:1"."""
+    extras: str | None = Field(default_factory=lambda: None)
+    """Observables beyond the paper's: some of `EXTRAS`, such as "orders, spectral", or "all"."""
+
+    @field_validator("extras")
+    @classmethod
+    def _spell_extras(cls, extras: str | None) -> str | None:
+        """It is part of a run's identity, so one request has one spelling."""
+        return "+".join(parse_extras(extras)) or None
 
     @field_validator("mix")
     @classmethod
@@ -64,6 +76,15 @@ class CdtParameters(BaseModel):
                 f"it must be at least {weakest:.3g}"
             )
         return self
+
+
+def parse_extras(text: str | None) -> list[str]:
+    words = re.findall(r"[^\s,+]+", (text or "").lower())
+    if unknown := [word for word in words if word not in (*EXTRAS, "all")]:
+        raise ValueError(
+            f'cannot measure {unknown[0]!r}; list some of {", ".join(EXTRAS)}, or give "all"'
+        )
+    return [name for name in EXTRAS if name in words or "all" in words]
 
 
 def parse_mix(text: str) -> list[float]:
