@@ -3,6 +3,7 @@
 python benchmarks/cdt.py samples PATH/cdt_ref.cpp    independent samples per CPU second
 python benchmarks/cdt.py moves PATH/cdt_ref.cpp      accepted moves per CPU second
 python benchmarks/cdt.py published                   results beside the literature's
+python benchmarks/cdt.py extras                      the observables on request: values and cost
 python benchmarks/cdt.py memory                      the command's peak at N41 = 600k
 """
 
@@ -13,6 +14,9 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +25,7 @@ import typer
 from scipy.optimize import curve_fit
 
 from phaseline.models import get_model
+from phaseline.models.cdt.parameters import EXTRAS
 from phaseline.stats.autocorrelation import error_of_mean, integrated_time
 
 SLICES = 4
@@ -151,6 +156,44 @@ def published(sweeps: int = 30_000):
             f"sphere, {volume}: N32/N41 = {ratio.mean():.3f} ± {error_of_mean(ratio):.3f}; "
             f"cos^3 misses the profile by {misfit:.1%} of its height: {profile.round()}"
         )
+
+
+def asking_for(chain, request):
+    return replace(chain, point=chain.point.model_copy(update={"extras": request}))
+
+
+def cpu_seconds(function):
+    return np.median(timeit.repeat(function, timer=time.process_time, number=1, repeat=9))
+
+
+@app.command()
+def extras(topology: str = "torus", effort: float = 1):
+    """A cost is what a request adds to a sample, in sweeps."""
+    shown, requests = ["DS(50)", "DS(100)", "DS(200)", "DS(400)", "dH", "r_half"], [*EXTRAS, "all"]
+    print("| phase | N41 |", " | ".join([*shown, "OP3", "OP4", "ms a sweep", *requests]), "|")
+    for phase in "ABC":
+        kappa0, delta = PHASES[phase]
+        sizes = []
+        for volume, sweeps in [(8000, 8000), (100_000, 1000)]:
+            sweeps = round(sweeps * effort)
+            point = {"topology": topology, "volume": volume, "kappa0": kappa0, "delta": delta}
+            chain = frozen_chain(sweeps, extras="all", **point)
+            table = pd.DataFrame(
+                chain.sample(50, sweeps // 200), columns=MODEL.observables(chain.point)
+            )
+            values = [
+                f"{table[name].mean():.2f} ± {error_of_mean(table[name]):.2f}" for name in shown
+            ]
+            values += [f"{table[name].mean():.3f}" for name in ("OP3", "OP4")]
+            sweep = cpu_seconds(partial(chain.advance, 2)) / 2
+            plain, *costs = (
+                cpu_seconds(partial(asking_for(chain, request).sample, 1, 0))
+                for request in (None, *requests)
+            )
+            values += [f"{1000 * sweep:.1f}", *(f"{(each - plain) / sweep:.2f}" for each in costs)]
+            print(f"| {phase} | {volume} |", " | ".join(values), "|", flush=True)
+            sizes.append(np.log(table[["N4", "r_half"]].mean().to_numpy()))
+        print(f"{phase}: N4 grows as r_half to the power {np.divide(*(sizes[1] - sizes[0])):.1f}")
 
 
 @app.command()
