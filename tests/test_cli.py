@@ -77,6 +77,8 @@ def test_bad_input_gets_a_message(command, tmp_path):
         (["simulate", study, "-o", study], "cannot write to"),
         (["simulate", tmp_path, "-o", tmp_path], "cannot read"),
         (["run", write_study(tmp_path, "g = 1"), "-o", tmp_path / "out"], "two or more values"),
+        (["run", study, "-o", tmp_path / "out", "--shard", "1/2"], "a report needs all the runs"),
+        (["simulate", study, "-o", tmp_path / "out", "--shard", "3/2"], "is not I/N"),
         (["example", "absent"], "unknown example"),
     ]:
         code, output = command(*arguments)

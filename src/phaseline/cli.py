@@ -71,13 +71,22 @@ def _program(
 
 @app.command()
 def run(
-    study: Study, output: Output, workers: Workers = None, time_limit: TimeLimit = None
+    study: Study,
+    output: Output,
+    workers: Workers = None,
+    time_limit: TimeLimit = None,
+    scheduler: Scheduler = None,
+    shard: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Simulate a study (or resume it), analyse it and write the report."""
-    with _explaining_interruptions():
-        result, reached = phaseline.run(
-            study, output, workers=workers, time_limit=time_limit, console=_console(stderr=True)
+    if shard is not None:
+        raise PhaselineError(
+            "a report needs all the runs: give --shard to `phaseline simulate` in each job, "
+            "and call `phaseline run` without it afterwards"
         )
+    options = _given(workers=workers, time_limit=time_limit, scheduler=scheduler)
+    with _explaining_interruptions():
+        result, reached = phaseline.run(study, output, console=_console(stderr=True), **options)
     if result is None:
         typer.echo(f"{reached.summary()}: too few to analyse yet.")
     else:
@@ -196,8 +205,7 @@ def analyze(
         "dtype": dtype,
         "symmetry": symmetry,
     }
-    given = {name: value for name, value in options.items() if value is not None}
-    _show(phaseline.analyze_files(paths, output, console=_console(), **given), output)
+    _show(phaseline.analyze_files(paths, output, console=_console(), **_given(**options)), output)
 
 
 @app.command()
@@ -236,6 +244,10 @@ def example(
     for title, text in example_studies().items():
         first_line = text.partition("\n")[0]
         typer.echo(f"{title:20}  {first_line[1:].strip() if first_line.startswith('#') else ''}")
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _split(names: str | None) -> list[str] | None:

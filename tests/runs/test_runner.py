@@ -6,14 +6,31 @@ import resource
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Barrier
 
 import pytest
 
 import phaseline
+from faults import survive_kills
+from phaseline.campaign.study import read_study
+from phaseline.runs.store import Store
 from processes import Processes, exported, output_of, wait_for_progress
 from toy_model import write_study
 
+COUNTED_MODEL = """
+import multiprocessing, pathlib, toy_model
+
+def sample(self, count, spacing, sample=toy_model.ToyChain.sample):
+    if multiprocessing.parent_process():
+        with pathlib.Path(__file__).with_suffix(".log").open("a") as log:
+            log.write("." * count)
+    return sample(self, count, spacing)
+
+toy_model.ToyChain.sample = sample
+Counted = toy_model.Toy
+"""
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers in /proc")
 
 
@@ -111,6 +128,57 @@ def test_two_commands_and_a_reader_share_a_folder(start, tmp_path, undisturbed):
     for command in commands:
         assert "3 of 3 runs finished" in output_of(command)
     assert exported(tmp_path) == undisturbed
+
+
+def test_commands_that_start_together_agree_on_a_seed_and_repeat_no_work(tmp_path):
+    (tmp_path / "counted.py").write_text(COUNTED_MODEL)
+    parameters = "g = { from = -1, to = 1, points = 6 }\npause = 3e-4\nmemory = 0\nshift = 0"
+    sampling = "samples = 1500\nthermalisation = 30\nsweeps_per_sample = 1"
+    study = write_study(tmp_path, parameters, sampling, head="")
+    study.write_text(study.read_text().replace("toy_model:Toy", "counted:Counted"))
+    with Processes() as processes:
+        commands = [
+            processes.command("simulate", study, "-o", tmp_path, "--workers", 2, *shard)
+            for shard in ([], [], ["--shard", "1/2"], ["--shard", "2/2"])
+        ]
+        outputs = list(map(output_of, commands))
+    assert [output.splitlines()[-1][:6] for output in outputs] == ["6 of 6"] * 2 + ["3 of 3"] * 2
+    assert len(list(tmp_path.glob("runs/plan-*"))) == 1
+    assert (tmp_path / "counted.log").stat().st_size == 6 * 1500
+
+
+def test_of_many_who_register_a_study_at_once_all_get_one_plan(tmp_path):
+    request, barrier = read_study(write_study(tmp_path, head="")), Barrier(8)
+
+    def register(folder):
+        barrier.wait()
+        return Store(folder).register(request)
+
+    with ThreadPoolExecutor(8) as threads:
+        for attempt in map(str, range(5)):
+            plans = list(threads.map(register, [tmp_path / attempt] * 8))
+            assert plans == [Store(tmp_path / attempt).plan()] * 8
+
+
+def test_status_and_analyze_work_while_runs_are_written(tmp_path):
+    parameters = "g = { from = -1, to = 0.8, points = 7 }\npause = 1e-4\nmemory = 0\nshift = 0"
+    sampling = "samples = 100000000\nthermalisation = 20\nsweeps_per_sample = 1"
+    study = write_study(tmp_path, parameters, sampling, analysis="detectors = ['decision-tree']")
+    with Processes() as processes:
+        command = processes.command("simulate", study, "-o", tmp_path, "--workers", 1)
+        wait_for_progress(tmp_path, command)
+        samples = [0]
+        while samples[-1] < 100:
+            samples.append(min(run.record.samples for run in phaseline.read_status(tmp_path).runs))
+        assert samples == sorted(samples)
+        result = phaseline.analyze_folder(tmp_path, tmp_path)
+        wait_for_progress(tmp_path, command)
+    assert any("7 of 7 runs are unfinished" in warning for warning in result.warnings)
+
+
+def test_kills_at_random_moments_lose_and_repeat_no_sample(tmp_path):
+    tormented, undisturbed, _ = survive_kills(tmp_path, kills=5, seed=0)
+    assert tormented == undisturbed
 
 
 def test_a_time_limit_is_shared_among_all_runs(tmp_path):

@@ -68,7 +68,8 @@ def simulate(
 
             # Workers have a working directory of their own.
             store = Store(Path(folder).absolute())
-            executor = partial(Cluster, stack.enter_context(connect(client, scheduler)))
+            client = stack.enter_context(connect(client, scheduler))
+            executor = partial(Cluster, client, request.model)
             if workers is not None:
                 say("the number of workers is ignored: the cluster decides it")
         plan = store.register(request)

@@ -23,6 +23,8 @@ from phaseline.runs.files import explain_os_errors
 
 EXPIRY_SECONDS = 120.0
 _RENEWALS_PER_EXPIRY = 24
+_LITTER_SECONDS = 7 * 86400
+"""A silent command may only be suspended, so its own files outlast its claims."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,7 @@ class Claims:
 
     def _clear_the_dead(self) -> None:
         for path in list(self._folder.glob("@" + "?" * 16)):
-            if (holder := _read(path)) and holder.is_gone(self._server_time):
+            if (holder := _read(path)) and holder.is_gone(self._server_time - _LITTER_SECONDS):
                 _remove_command(path)
 
 

@@ -31,7 +31,7 @@ from phaseline.runs import remote
 
 _SPARE_PIECES = 16
 """Queued tasks hide the round trip to the scheduler, and make an adaptive cluster grow."""
-_CENSUS_SECONDS = 0.5
+_CONTACT_SECONDS = 0.5
 _ANSWER_SECONDS = 5.0
 _SAVING_SECONDS = 20.0
 """SLURM kills 30 s after its SIGTERM. A piece that takes longer is still saved by its worker."""
@@ -69,22 +69,21 @@ def connect(client: Client | None, address: str | None) -> Iterator[Client]:
 class Cluster:
     """An executor. Dask itself runs a dead worker's task again, from the last checkpoint."""
 
-    def __init__(self, client: Client, claims: Claims) -> None:
+    def __init__(self, client: Client, model: str, claims: Claims) -> None:
         self.workers = 0
         self._client = client
         self._address = client.scheduler.address if client.scheduler else ""
         self._command = claims.file
         self._permit = claims.file.with_suffix(".permit")
+        self._code = remote.import_folder(model), remote.fingerprint(model)
         self._task = _portable_task()
         self._busy: dict[Future, str] = {}
         self._ended: queue.SimpleQueue[Future] = queue.SimpleQueue()
-        self._census_due = 0.0
+        self._contact_due = 0.0
         self._patience_ends = math.inf
 
     def __enter__(self) -> Self:
-        with explain_os_errors("write", self._permit):
-            self._permit.touch()
-        self._take_census()
+        self._keep_in_touch()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -100,9 +99,8 @@ class Cluster:
         return bool(self._busy)
 
     def submit(self, piece: Piece, urgent: bool) -> None:
-        code = remote.import_folder(piece.model), remote.fingerprint(piece.model)
         # As bytes, so that the scheduler needs no phaseline, and a worker compares versions first.
-        errand = pickle.dumps(remote.Errand(piece, self._command, self._permit, *code))
+        errand = pickle.dumps(remote.Errand(piece, self._command, self._permit, *self._code))
         self._require_scheduler()
         future = self._client.submit(
             self._task,
@@ -123,7 +121,7 @@ class Cluster:
         replies = [self._receive(future) for future in ended if future in self._busy]
         if self._patience_ends < math.inf:
             return replies + self._abandon_idle()
-        self._take_census()
+        self._keep_in_touch()
         return replies
 
     def stop(self) -> None:
@@ -160,11 +158,13 @@ class Cluster:
             future.release()
         return [Lost(self._busy.pop(future)) for future in idle]
 
-    def _take_census(self) -> None:
-        if time.monotonic() >= self._census_due:
+    def _keep_in_touch(self) -> None:
+        if time.monotonic() >= self._contact_due:
+            with explain_os_errors("write", self._permit):
+                self._permit.touch()
             if (threads := self._ask("ncores")) is not None:
                 self.workers = sum(threads.values())
-            self._census_due = time.monotonic() + _CENSUS_SECONDS
+            self._contact_due = time.monotonic() + _CONTACT_SECONDS
 
     def _ask(self, question: str) -> dict[str, Any] | None:
         """The scheduler's answer for each worker. None, where it is slow to give one."""

@@ -49,13 +49,16 @@ def work(version: str, message: bytes) -> Reply | str:
     return _fault_in_model(errand) or attempt(errand.piece, _stop_test(errand.permit))
 
 
-@functools.cache
 def fingerprint(model: str) -> str:
-    """Of the model's code when this process first met it. Workers outlive edits to a module."""
+    """Of the model's module, as it now is on disk."""
     found = get_model(model)
     file = _module_file(type(found).__module__)
     digest = hashlib.sha256(file.read_bytes() if file else b"").hexdigest()
     return f"{found.sampler_version} {digest}"
+
+
+_fingerprint_at_import = functools.cache(fingerprint)
+"""Workers outlive edits to a module."""
 
 
 def import_folder(model: str) -> str | None:
@@ -77,14 +80,14 @@ def _fault_in_model(errand: Errand) -> str | None:
     if errand.model_folder and errand.model_folder not in sys.path:
         sys.path.append(errand.model_folder)
     try:
-        if fingerprint(model) == errand.fingerprint:
+        if _fingerprint_at_import(model) == errand.fingerprint:
             return None
     except PhaselineError as error:
         importlib.invalidate_caches()
         return f"{error}; its module must be a file that workers see, or be installed for them"
     return (
         f"has another version of the model {model!r} than this command; "
-        "restart whichever of the two began before the model was changed"
+        "restart the workers after changing a model"
     )
 
 
