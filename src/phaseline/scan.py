@@ -16,6 +16,8 @@ Value = int | float | str
 
 START = "start"
 """The parameter that says how a chain began. Runs that differ only in it are replicas."""
+LADDER = "tempering_ladder"
+"""The column of a table that holds `Run.ladder`."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,8 @@ class Run:
     configurations: Configurations | None = None
     physics: Physics | None = None
     """Its own, in a scan whose runs do not share one, such as CDT with 3 and with 4 slices."""
+    ladder: str | None = None
+    """Runs with the same name swapped configurations, and their samples are simultaneous."""
 
 
 @dataclass(frozen=True)

@@ -111,8 +111,8 @@ def test_objects_are_never_unpickled(tmp_path):
 def test_a_later_format_is_refused(tmp_path):
     new_group(tmp_path)
     path = next(tmp_path.glob("out/runs/plan-*"))
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
-    with pytest.raises(PhaselineError, match="has format 2"):
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 3}))
+    with pytest.raises(PhaselineError, match="has format 3"):
         phaseline.read_status(tmp_path / "out")
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from phaseline.campaign.study import read_study
 from phaseline.runs import equilibration
 from phaseline.runs.checkpoint import RunRecord
-from phaseline.runs.plan import extend
+from phaseline.runs.planning import extend
 from phaseline.runs.walker import Walker
 from toy_model import Toy, ToyChain, write_study
 
@@ -18,7 +18,7 @@ def walk(study, call_sweeps=None):
     plan = extend(None, read_study(study))
 
     def open_walker(record, arrays):
-        return Walker(Toy(), plan.groups[0].runs[0], plan.layouts[0], plan.seed, record, arrays)
+        return Walker(Toy(), plan.groups[0].runs, plan.layouts[0], plan.seed, [record], arrays)
 
     walker, samples = open_walker(RunRecord(), {}), []
     sizes = itertools.cycle(call_sweeps or ())
@@ -49,7 +49,7 @@ def test_the_path_depends_on_neither_calls_nor_restores(tmp_path_factory, call_s
 def test_given_thermalisation_and_spacing_are_kept_exactly(tmp_path):
     sampling = "samples = 3\nthermalisation = 100\nsweeps_per_sample = 7"
     record, samples = walk(write_study(tmp_path, "g = 1", sampling))
-    assert np.concatenate(samples)[:, 2].tolist() == [107, 114, 121]
+    assert np.concatenate(samples)[:, 0, 2].tolist() == [107, 114, 121]
     assert (record.thermalisation, record.spacing, record.thermalised) == (100, 7, True)
 
 
@@ -58,7 +58,7 @@ def test_a_distant_start_is_forgotten_and_the_spacing_follows_the_memory(tmp_pat
     study = write_study(tmp_path, "g = 0\nmemory = 0.95\nstart = 1e6", head=f"seed = {seed}")
     record, samples = walk(study)
     assert record.thermalised
-    assert np.abs(np.concatenate(samples)[:, 0]).max() < 5
+    assert np.abs(np.concatenate(samples)[:, 0, 0]).max() < 5
     assert 8 <= record.spacing <= 45  # tau = 19.5
 
 

@@ -37,6 +37,7 @@ class Stretch:
             path.action.coefficients(path.parameters_of(self._chains)),
             [chain.health.tau for chain in self._chains],
             seed=_seed(points[0]),
+            shared_seeds=[chain.shared_seed for chain in self._chains],
         )
         parameters = path.at(couplings)
         self._targets, self._forces = path.action.coefficients(parameters), path.forces(parameters)
@@ -154,7 +155,7 @@ def point_means(point: Point, quantities: Iterable[Array]) -> Draws:
     """Of each usable chain's quantities, without reweighting. Shape (draws, quantities)."""
     rng, parts, samples = np.random.default_rng(_seed(point)), [], 0
     for chain, values in zip(point.usable, quantities, strict=True):
-        blocks = Blocks.of(len(values), chain.health.tau, rng)
+        blocks = Blocks.of(len(values), chain.health.tau, rng, chain.shared_seed)
         sums = blocks.sums(chain.retuned(values))
         parts.append(sums.sum(axis=0) + np.pad(blocks.changes @ sums, [(1, 0), (0, 0)]))
         samples += len(values)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,7 @@ from phaseline.analysis.observables import Array, evaluate
 from phaseline.scan import Physics, Run
 from phaseline.stats.constraint import Retuning
 from phaseline.stats.health import Health, Series, disagreement, examine, reaches, stay_apart
+from phaseline.stats.ladder import examine_ladder
 from phaseline.stats.location import Curve
 from phaseline.stats.resampling import moments
 
@@ -25,6 +27,11 @@ class Chain:
     health: Health
     retuning: Retuning | None = None
     """Where a parameter was tuned."""
+
+    @property
+    def shared_seed(self) -> int | None:
+        """For redraws. The rungs of a ladder fluctuate together, and so must their redraws."""
+        return None if self.run.ladder is None else zlib.crc32(self.run.ladder.encode())
 
     def retuned(self, values: Array) -> Array:
         """A series after the cut, as if the tuning had been exact: fit for means, not powers."""
@@ -64,7 +71,7 @@ def gather(runs: Sequence[Run], coupling: str, watch: Callable[[Run], Series]) -
     for index, point in enumerate(points):
         if not moves[index] and any(moves[:index]) and any(moves[index:]):
             points[index] = _condemn(point, "stuck: it never changes, unlike runs on both sides")
-    return [_acquit(point, points, watch) for point in points]
+    return _join_ladders([_acquit(point, points, watch) for point in points], watch)
 
 
 def retune(points: Sequence[Point], physics: Physics) -> list[Point]:
@@ -139,6 +146,26 @@ def _acquit(point: Point, points: Sequence[Point], watch: Callable[[Run], Series
         return Chain(chain.run, replace(chain.health, problem=None)) if spans else chain
 
     return replace(point, chains=list(map(judged, point.chains)))
+
+
+def _join_ladders(points: list[Point], watch: Callable[[Run], Series]) -> list[Point]:
+    ladders: dict[str, list[Chain]] = {}
+    for chain in (chain for point in points for chain in point.chains):
+        if chain.run.ladder is not None:
+            ladders.setdefault(chain.run.ladder, []).append(chain)
+    joined = {
+        id(chain): Chain(chain.run, health)
+        for rungs in ladders.values()
+        for chain, health in zip(
+            rungs,
+            examine_ladder([watch(each.run) for each in rungs], [each.health for each in rungs]),
+            strict=True,
+        )
+    }
+    return [
+        replace(point, chains=[joined.get(id(chain), chain) for chain in point.chains])
+        for point in points
+    ]
 
 
 def _condemn(point: Point, problem: str) -> Point:

@@ -20,11 +20,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from phaseline.analysis.options import Options
 from phaseline.campaign import grid
+from phaseline.campaign.neighbours import links, require_warm_start, scan_direction
+from phaseline.campaign.refine_options import Refine
 from phaseline.campaign.starts import Start, Starts, names_a_file
 from phaseline.detectors import CNN
 from phaseline.errors import PhaselineError
 from phaseline.models import Model, get_model
 from phaseline.runs.files import explain_os_errors
+from phaseline.runs.kinship import WARM_STARTS
 from phaseline.runs.plan import Layout, Point, Request, Sampling
 from phaseline.scan import START, Physics, Value
 
@@ -40,6 +43,7 @@ class _Tables(BaseModel):
     parameters: dict[str, Any] | Annotated[list[dict[str, Any]], Field(min_length=1)]
     sampling: dict[str, Any] = {}
     analysis: dict[str, Any] = {}
+    refine: dict[str, Any] | None = None
 
 
 def read_study(path: str | PathLike[str], start: Start | None = None) -> Request:
@@ -66,8 +70,24 @@ def read_study(path: str | PathLike[str], start: Start | None = None) -> Request
     analysis = dict(tables.analysis)
     if options.cnn_weights is not None:
         analysis["cnn_weights"] = str((source.path.parent / options.cnn_weights).absolute())
+    with source.checking(None, "sampling", "along"):
+        along = scan_direction(points, sampling.along, tables.analysis.get("coupling"))
+    with source.checking(None, "sampling", "tempering"):
+        linked = links(model, points, sampling.tempering)
+    with source.checking(Refine, "refine"):
+        if tables.refine is not None:
+            Refine.model_validate(tables.refine)
     return Request(
-        tables.model, tables.seed, points, sampling, source.text, analysis, starts.by_label
+        tables.model,
+        tables.seed,
+        points,
+        sampling,
+        source.text,
+        analysis,
+        starts.by_label,
+        along,
+        linked,
+        tables.refine or {},
     )
 
 
@@ -134,6 +154,7 @@ def _grid(
         asked, arrays = dict(zip(axes, values, strict=True)), start
         if names_a_file(asked.get(START)):
             arrays = source.path.parent / str(asked.pop(START))
+        warm = asked.pop(START) if asked.get(START) in WARM_STARTS else None
         with source.checking(model.parameters, "parameters"):
             point = model.parameters.model_validate_json(json.dumps(asked), strict=True)
             layout = _shared_layout(model, point, layouts)
@@ -141,6 +162,10 @@ def _grid(
         if arrays is not None:
             with source.checking(None, "parameters", START):
                 own[START] = starts.add(arrays, point)
+        elif warm is not None:
+            with source.checking(None, "parameters", START):
+                require_warm_start(model, warm, layout.physics)
+            own[START] = warm
         points.append(Point(own, layout))
     return points
 

@@ -50,7 +50,10 @@ class ShowsConfiguration(Protocol):
 
 @runtime_checkable
 class StartsFromArrays(Protocol):
-    """Optional for a model. It lets a study name a user's arrays as its `start`."""
+    """Optional for a model. It lets runs start from a user's arrays, or from another run.
+
+    A model whose runs can also start from a smaller size says so with `grows = True`.
+    """
 
     def checked_start(self, point: Any, arrays: State) -> State:
         """The arrays that a start needs, in fixed types. Raises `PhaselineError` with the cause."""
@@ -58,7 +61,32 @@ class StartsFromArrays(Protocol):
     def start_from(
         self, point: Any, seed: np.random.SeedSequence, thermalisation: int | None, arrays: State
     ) -> Chain:
-        """As `Model.start`, from what `checked_start` gave."""
+        """As `Model.start`, from what `checked_start` gave or from another chain's `state()`."""
+
+
+@runtime_checkable
+class Tempers(Protocol):
+    """Optional for a model whose chains are `Exchanges`, and whose `Physics` has an action."""
+
+    def gains_from_tempering(self, low: Any, high: Any) -> bool:
+        """Whether these neighbouring points swap configurations unless a study says otherwise."""
+
+
+class Exchanges(Protocol):
+    """A chain that can be a rung of a tempering ladder."""
+
+    @property
+    def sweeps_per_swap(self) -> int:
+        """A power of two: enough sweeps that a swap costs little beside them."""
+
+    def tuned(self) -> Mapping[str, float]:
+        """The tuned parameters of the action, as they stand."""
+
+    def exchange(self, other: Any) -> bool:
+        """Trade configurations. Before `freeze()` it may decline, by returning False."""
+
+    def note_round_trip(self) -> None:
+        """A configuration has been to both ends of the ladder, so no rung is metastable."""
 
 
 class Model(Protocol):

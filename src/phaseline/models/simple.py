@@ -89,6 +89,9 @@ class SimpleModel(ABC):
         chain.field[...] = arrays[FIELD]
         return chain
 
+    def gains_from_tempering(self, low: Any, high: Any) -> bool:
+        return False
+
 
 @dataclass
 class SimpleChain:
@@ -96,6 +99,7 @@ class SimpleChain:
     point: Any
     field: NDArray[Any]
     rng: Generator
+    sweeps_per_swap = 4
 
     def advance(self, sweeps: int) -> None:
         for _ in range(sweeps):
@@ -133,6 +137,16 @@ class SimpleChain:
 
     def freeze(self) -> Mapping[str, float]:
         return {}
+
+    def tuned(self) -> Mapping[str, float]:
+        return {}
+
+    def exchange(self, other: SimpleChain) -> bool:
+        self.field, other.field = other.field, self.field
+        return True
+
+    def note_round_trip(self) -> None:
+        pass
 
     def state(self) -> State:
         bits: Any = self.rng.bit_generator.state

@@ -9,6 +9,19 @@ from pydantic import BaseModel
 from phaseline.runs.plan import FORMAT, FileName, Group, RunPlan
 
 
+class Swaps(BaseModel):
+    """Of a rung with the next one up, since tuning was frozen."""
+
+    attempts: int
+    accepted: int
+    round_trips: int
+    """Of the whole ladder: from its lowest rung to its highest, and back."""
+
+    @property
+    def rate(self) -> float | None:
+        return self.accepted / self.attempts if self.attempts else None
+
+
 class RunRecord(BaseModel):
     stage: Literal["thermalising", "pilot", "sampling"] = "thermalising"
     sweeps: int = 0
@@ -26,6 +39,7 @@ class RunRecord(BaseModel):
     failure: str | None = None
     cpu_seconds: float = 0.0
     sampler_versions: list[int] = []
+    swaps: Swaps | None = None
 
     def is_over(self, run: RunPlan) -> bool:
         return self.failure is not None or self.samples >= run.sampling.samples

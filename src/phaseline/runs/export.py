@@ -11,7 +11,7 @@ from phaseline.errors import PhaselineError
 from phaseline.runs.files import explain_os_errors, write_whole
 from phaseline.runs.load import read_runs
 from phaseline.runs.store import Store
-from phaseline.scan import Run, Value
+from phaseline.scan import LADDER, Run, Value
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -23,7 +23,7 @@ def export(folder: str | PathLike[str], file: str | PathLike[str]) -> int:
     if suffix not in (".csv", ".parquet"):
         raise PhaselineError(f"cannot export to {path}: the name must end in .csv or .parquet")
     store = Store(Path(folder))
-    runs = [run for _, run in read_runs(store, store.plan())]
+    runs = sorted((run for _, run in read_runs(store, store.plan())), key=lambda run: run.name)
     table = _table([run for run in runs if len(run.samples)] or runs, suffix == ".csv")
     with explain_os_errors("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -40,6 +40,8 @@ def _table(runs: list[Run], for_spreadsheets: bool) -> pd.DataFrame:
     # Without the sampler's mark, a metastable run would pass for settled when the table is read.
     if not all(settled := [run.provenance["thermalised"] is not False for run in runs]):
         labels["thermalised"] = settled
+    if any(run.ladder for run in runs):
+        labels[LADDER] = [run.ladder or run.name for run in runs]
     labels["run"] = [run.name for run in runs]
     if for_spreadsheets:
         labels = labels.map(_keep_as_text)

@@ -8,6 +8,7 @@ from functools import partial
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ _NAMES_LISTED = 3
 
 
 def load_scan(folder: str | PathLike[str], groups: Collection[str] | None = None) -> Scan:
-    """The samples saved so far, of all groups or those named. Failed runs are left out."""
+    """The samples saved so far, of all runs or those named. Failed runs are left out."""
     store = Store(Path(folder))
     plan = store.plan()
     found = list(read_runs(store, plan, groups))
@@ -33,7 +34,7 @@ def load_scan(folder: str | PathLike[str], groups: Collection[str] | None = None
     warnings = _warnings([status for status, _ in found])
     if not usable:
         raise PhaselineError("\n".join([f"{folder} holds no samples to analyse", *warnings]))
-    if groups is not None and (others := len(plan.groups) - len(groups)):
+    if groups is not None and (others := sum(len(each.runs) for each in plan.groups) - len(found)):
         warnings.append(
             f"The folder holds {others} runs of earlier studies, which are left out; "
             "`phaseline analyze` takes them all."
@@ -55,9 +56,9 @@ def load_scan(folder: str | PathLike[str], groups: Collection[str] | None = None
 def read_runs(
     store: Store, plan: Plan, groups: Collection[str] | None = None
 ) -> Iterator[tuple[RunStatus, Run]]:
-    """Every run in the order of its name, whatever its state."""
+    """Every run in the order of its group's name, whatever its state."""
     for group in sorted(plan.groups, key=lambda group: group.name):
-        if groups is not None and group.name not in groups:
+        if groups is not None and not any(run.name in groups for run in group.runs):
             continue
         files = store.group(group)
         checkpoint = files.checkpoint()
@@ -65,13 +66,18 @@ def read_runs(
         for index, (run, record, blocks) in enumerate(runs):
             columns = plan.layouts[run.layout].observables
             rows = np.concatenate(blocks) if blocks else np.empty((0, len(columns)))
-            provenance = {
+            provenance: dict[str, Any] = {
                 "thermalisation": record.thermalisation,
                 "sweeps_per_sample": record.spacing,
                 "thermalised": record.thermalised,
                 "cpu_seconds": record.cpu_seconds,
                 "sampler_versions": record.sampler_versions,
             }
+            if record.swaps:
+                provenance |= {
+                    "swap_rate": record.swaps.rate,
+                    "round_trips": record.swaps.round_trips,
+                }
             samples = pd.DataFrame(rows, columns=columns, copy=False)
             kept = _configurations(files, checkpoint, index) if run.configuration_stride else None
             yield (
@@ -84,6 +90,7 @@ def read_runs(
                     provenance=provenance,
                     configurations=kept,
                     physics=plan.layouts[run.layout].physics,
+                    ladder=group.name if len(group.runs) > 1 else None,
                 ),
             )
 

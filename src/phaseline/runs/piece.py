@@ -14,7 +14,7 @@ from phaseline.models import get_model
 from phaseline.runs.checkpoint import Checkpoint
 from phaseline.runs.plan import Layout
 from phaseline.runs.store import CONFIGURATIONS, CONFIGURED_SAMPLES, GroupStore
-from phaseline.runs.walker import Walker, under
+from phaseline.runs.walker import Walker
 
 _MAX_SEGMENT_BYTES = 64 << 20
 
@@ -39,51 +39,37 @@ class Outcome:
 
 
 def run_piece(piece: Piece, should_stop: Callable[[], bool]) -> Outcome:
-    began = time.monotonic()
-    group = piece.store.group
-    parent, walkers = _restore(piece)
-    if not walkers:
-        return Outcome(group.name, parent, 0.0)
+    began, store = time.monotonic(), piece.store
+    previous, arrays = store.restore()
+    if previous.is_over(store.group):  # another command has finished it
+        return Outcome(store.group.name, previous, 0.0)
+    runs = store.group.runs
+    start = {} if previous.number else store.start(runs[0])
+    layout = piece.layouts[runs[0].layout]
+    walker = Walker(get_model(piece.model), runs, layout, piece.seed, previous.runs, arrays, start)
+    del arrays, start
 
     restored = time.monotonic()
-    while active := [walker for walker in walkers if not walker.is_over]:
-        for walker in active:
-            walker.step()
-        unsaved = sum(walker.unsaved_bytes for walker in walkers)
+    while not walker.is_over:
+        walker.step()
         out_of_time = time.monotonic() - restored >= piece.seconds
-        if out_of_time or unsaved >= _MAX_SEGMENT_BYTES or should_stop():
+        if out_of_time or walker.unsaved_bytes >= _MAX_SEGMENT_BYTES or should_stop():
             break
     working = time.monotonic() - restored
 
-    arrays: dict[str, NDArray[Any]] = {}
-    samples = {}
-    for index, walker in enumerate(walkers):
-        arrays |= {f"{index}/{name}": array for name, array in walker.arrays().items()}
-        if walker.samples:
-            samples[str(index)] = np.concatenate(walker.samples)
-        if kept := walker.configurations:
-            samples[f"{index}/{CONFIGURED_SAMPLES}"] = np.array(list(kept), dtype=np.int64)
-            samples[f"{index}/{CONFIGURATIONS}"] = np.stack(list(kept.values()))
-    latest = piece.store.publish(parent, [walker.record for walker in walkers], arrays, samples)
-    return Outcome(group.name, latest, time.monotonic() - began - working)
+    if walker.bequest is not None:
+        # A run that failed hands on its own start, so that the runs after it are not lost too.
+        store.bequeath(walker.bequest or store.start(runs[0]))
+    latest = store.publish(previous, walker.records(), walker.arrays(), _segment(walker))
+    return Outcome(store.group.name, latest, time.monotonic() - began - working)
 
 
-def _restore(piece: Piece) -> tuple[Checkpoint, list[Walker]]:
-    """There are no walkers where another command has finished the group."""
-    checkpoint, arrays = piece.store.restore()
-    if checkpoint.is_over(piece.store.group):
-        return checkpoint, []
-    model = get_model(piece.model)
-    runs = zip(piece.store.group.runs, checkpoint.runs, strict=True)
-    return checkpoint, [
-        Walker(
-            model,
-            run,
-            piece.layouts[run.layout],
-            piece.seed,
-            record,
-            under(f"{index}/", arrays),
-            None if checkpoint.number else piece.store.start(run),
-        )
-        for index, (run, record) in enumerate(runs)
-    ]
+def _segment(walker: Walker) -> dict[str, NDArray[Any]]:
+    segment: dict[str, NDArray[Any]] = {}
+    if walker.samples:
+        by_run = np.concatenate(walker.samples).swapaxes(0, 1)
+        segment |= {str(index): rows for index, rows in enumerate(by_run)}
+    for index, kept in enumerate(zip(*walker.configurations.values(), strict=True)):
+        segment[f"{index}/{CONFIGURED_SAMPLES}"] = np.array(list(walker.configurations), np.int64)
+        segment[f"{index}/{CONFIGURATIONS}"] = np.stack(kept)
+    return segment

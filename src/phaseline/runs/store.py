@@ -24,7 +24,8 @@ from pydantic import BaseModel, ValidationError
 from phaseline.errors import PhaselineError
 from phaseline.runs.checkpoint import Checkpoint, RunRecord
 from phaseline.runs.files import explain_os_errors, write_whole
-from phaseline.runs.plan import FORMAT, Group, Plan, Request, RunPlan, extend
+from phaseline.runs.plan import FORMAT, Group, Plan, Request, RunPlan
+from phaseline.runs.planning import extend
 
 Arrays = Mapping[str, NDArray[Any]]
 Content = TypeVar("Content")
@@ -121,11 +122,22 @@ class GroupStore:
         return parent is None or (self.folder.parent / parent / _BEQUEST).exists()
 
     def start(self, run: RunPlan) -> Arrays:
-        """The user's arrays that a run starts from. Empty where it starts as its model does."""
-        if run.start_arrays is None:
+        """A user's arrays, or the parent's state. Empty where a run starts as its model does."""
+        if self.group.parent is not None:
+            path = self.folder.parent / self.group.parent / _BEQUEST
+        elif run.start_arrays is not None:
+            path = _start_path(self.folder.parent, run.start_arrays)
+        else:
             return {}
-        with _reading(path := _start_path(self.folder.parent, run.start_arrays)):
+        with _reading(path):
             return read_arrays(path)
+
+    def bequeath(self, state: Arrays) -> None:
+        """Keep what this group's children start from. Every writer has the same to keep."""
+        with explain_os_errors("write to", self.folder):
+            self.folder.mkdir(exist_ok=True)
+            with write_whole(self.folder / _BEQUEST) as file:
+                _write_archive(file, state)
 
     def samples(self, checkpoint: Checkpoint) -> list[list[NDArray[Any]]]:
         """For each run, its blocks of samples in chain order."""
@@ -222,9 +234,9 @@ def _reading(path: Path) -> Iterator[None]:
 
 def _parse(kind: type[Record], text: bytes, path: Path) -> Record:
     content = json.loads(text)
-    if content["format"] != FORMAT:
+    if content["format"] not in range(1, FORMAT + 1):
         raise PhaselineError(
-            f"{path} has format {content['format']}, and this phaseline reads format {FORMAT}; "
+            f"{path} has format {content['format']}, and this phaseline reads up to {FORMAT}; "
             "upgrade phaseline"
         )
     return kind.model_validate(content)

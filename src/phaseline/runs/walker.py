@@ -1,9 +1,10 @@
-"""One run in memory: its chain, led through thermalisation, a pilot and sampling."""
+"""One group in memory: its chains, led through thermalisation, a pilot and sampling."""
 
 from __future__ import annotations
 
 import json
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from phaseline.models import Chain, Model
 from phaseline.models.protocol import ShowsConfiguration, StartsFromArrays, require_members
 from phaseline.runs import equilibration
 from phaseline.runs.checkpoint import RunRecord
+from phaseline.runs.kinship import WARM_STARTS
+from phaseline.runs.ladder import Ladder, Lone
 from phaseline.runs.plan import Layout, RunPlan
 from phaseline.runs.store import Arrays
 from phaseline.scan import START
@@ -21,6 +24,7 @@ from phaseline.scan import START
 CALL_SECONDS = 0.25
 """Compiled code defers signals, so each call of a chain is sized to take about this long."""
 CHAIN = "chain/"
+_HISTORY, _LADDER = "0/history", "ladder/"
 
 
 class Walker:
@@ -29,43 +33,51 @@ class Walker:
     def __init__(
         self,
         model: Model,
-        run: RunPlan,
+        runs: Sequence[RunPlan],
         layout: Layout,
         seed: int,
-        record: RunRecord,
+        records: Sequence[RunRecord],
         arrays: Arrays,
         start: Arrays | None = None,
     ) -> None:
-        """Continue from `record` and what `arrays()` gave, or start where there are none.
-
-        `start` holds a user's arrays, for a run that begins from them.
-        """
-        self.run = run
-        self.record = record.model_copy(deep=True)
+        """Continue from `records` and what `arrays()` gave, or begin from `start`, if any."""
+        self._records = [record.model_copy(deep=True) for record in records]
+        # The runs of a group advance together, so the first speaks for all.
+        self.run, self.record = runs[0], self._records[0]
         self.samples: list[NDArray[Any]] = []
+        """Blocks of the shape (samples, runs, observables)."""
         self.configurations: dict[int, NDArray[np.uint8]] = {}
-        """By the index of their sample in the run."""
+        """Of every run, by the index of their sample."""
+        self.bequest: Arrays | None = None
+        """For a run that others may start from, once it is thermalised. Empty if it never is."""
         self.unsaved_bytes = 0
         self._observables = layout.observables
         watched = layout.physics.histories or layout.observables
         self._watched = [layout.observables.index(name) for name in watched]
-        self._history = arrays.get("history", np.empty((0, len(watched))))
+        self._history = arrays.get(_HISTORY, np.empty((0, len(watched))))
         self._call_sweeps = 1
-        if self.record.failure is not None:
-            return
         if model.sampler_version not in self.record.sampler_versions:
             self.record.sampler_versions.append(model.sampler_version)
         try:
-            self._chain = _open_chain(model, run, seed, arrays, start)
+            self._chains = [
+                _open_chain(model, run, seed, under(f"{index}/{CHAIN}", arrays), start)
+                for index, run in enumerate(runs)
+            ]
         except RunError as error:
-            self.record.failure = str(error)
+            self._fail(error)
+            return
+        self._mover = (
+            Ladder(self._chains, runs, layout, seed, under(_LADDER, arrays))
+            if len(runs) > 1
+            else Lone(self._chains[0], layout)
+        )
 
     @property
     def is_over(self) -> bool:
         return self.record.is_over(self.run)
 
     def step(self) -> None:
-        """Make one short call of the chain."""
+        """Make one short call of each chain."""
         began, cpu_began, sweeps = time.monotonic(), time.process_time(), self.record.sweeps
         try:
             if self.record.stage == "sampling":
@@ -77,8 +89,8 @@ class Walker:
             else:
                 self._thermalise_for(self.run.sampling.thermalisation)
         except RunError as error:
-            self.record.failure = str(error)
-        self.record.cpu_seconds += time.process_time() - cpu_began
+            self._fail(error)
+        self.record.cpu_seconds += (time.process_time() - cpu_began) / len(self._records)
         if made := self.record.sweeps - sweeps:
             affordable = int(made * CALL_SECONDS / (time.monotonic() - began + 1e-9))
             self._call_sweeps = max(1, min(affordable, 8 * self._call_sweeps))
@@ -86,14 +98,32 @@ class Walker:
     def arrays(self) -> Arrays:
         if self.record.failure is not None:
             return {}
-        state = {CHAIN + name: array for name, array in self._chain.state().items()}
-        return {"history": self._history, **state}
+        states = {f"{index}/{CHAIN}": chain.state() for index, chain in enumerate(self._chains)}
+        states[_LADDER] = self._mover.state()
+        return {_HISTORY: self._history} | {
+            prefix + name: array
+            for prefix, state in states.items()
+            for name, array in state.items()
+        }
+
+    def records(self) -> list[RunRecord]:
+        shared = self.record.model_dump(exclude={"tuned", "thermalised", "swaps"})
+        records = [record.model_copy(update=shared) for record in self._records]
+        if self.record.failure is None:
+            for record, swaps in zip(records, self._mover.swaps(), strict=True):
+                record.swaps = swaps
+        return records
+
+    def _fail(self, error: RunError) -> None:
+        self.record.failure = str(error)
+        if self.record.stage == "thermalising" and self.run.parameters.get(START) in WARM_STARTS:
+            self.bequest = {}
 
     def _thermalise_for(self, sweeps: int) -> None:
         if self.record.sweeps < sweeps:
             self._advance(min(self._call_sweeps, sweeps - self.record.sweeps))
         else:
-            self._freeze(thermalised=self._chain.ready())
+            self._freeze(has_settled=True)
 
     def _thermalise_until_settled(self) -> None:
         if not self._watch():
@@ -102,17 +132,24 @@ class Walker:
         # One look among many passes by luck, so it only fixes the time of the look that counts.
         if record.sweeps >= 2 * (record.settled_at or 0):
             settled = equilibration.has_settled(self._history)
-            confirmed = settled and record.settled_at is not None and self._chain.ready()
+            confirmed = settled and record.settled_at is not None
+            is_ready = confirmed and all(chain.ready() for chain in self._chains)
             record.settled_at = (record.settled_at or record.sweeps) if settled else None
-            if confirmed or record.sweeps >= equilibration.MAX_THERMALISATION:
-                self._freeze(thermalised=confirmed)
+            if is_ready or record.sweeps >= equilibration.MAX_THERMALISATION:
+                # One slow rung must not mark a whole ladder: the analysis judges each.
+                self._freeze(has_settled=confirmed or len(self._chains) > 1)
         if len(self._history) == equilibration.LONGEST_HISTORY:
             self._history = self._history[1::2]
             self.record.spacing *= 2
 
-    def _freeze(self, thermalised: bool) -> None:
-        self.record.tuned = {name: float(value) for name, value in self._chain.freeze().items()}
-        self.record.thermalised = bool(thermalised)
+    def _freeze(self, has_settled: bool) -> None:
+        for record, chain in zip(self._records, self._chains, strict=True):
+            is_ready = bool(chain.ready())
+            record.tuned = {name: float(value) for name, value in chain.freeze().items()}
+            record.thermalised = has_settled and is_ready
+        self._mover.restart_counts()
+        if self.run.parameters.get(START) in WARM_STARTS:
+            self.bequest = {name: np.array(each) for name, each in self._chains[0].state().items()}
         self.record.stage, self.record.spacing = "pilot", 1
         self._history = self._history[:0]
         if self.run.sampling.sweeps_per_sample is not None:
@@ -120,7 +157,7 @@ class Walker:
 
     def _pilot(self) -> None:
         if self._watch() and (spacing := equilibration.choose_spacing(self._history)):
-            self._begin_sampling(spacing)
+            self._begin_sampling(self._mover.aligned(spacing))
 
     def _begin_sampling(self, spacing: int) -> None:
         self.record.stage, self.record.spacing = "sampling", spacing
@@ -140,16 +177,18 @@ class Walker:
             self._keep_configuration()
 
     def _keep_configuration(self) -> None:
-        if not isinstance(self._chain, ShowsConfiguration):
+        showing = [chain for chain in self._chains if isinstance(chain, ShowsConfiguration)]
+        if not showing:
             raise RunError("the model has `colours`, but its chain has no `configuration()`")
-        kept = np.array(self._chain.configuration(), dtype=np.uint8)
+        kept = np.array([chain.configuration() for chain in showing], dtype=np.uint8)
         self.configurations[self.record.samples - 1] = kept
         self.unsaved_bytes += kept.nbytes
 
     def _watch(self) -> bool:
         """Add to the history, and say whether it is time to judge it."""
         due = equilibration.LOOK_EVERY - len(self._history) % equilibration.LOOK_EVERY
-        rows = self._measure(due)[:, self._watched]
+        # A ladder's sum changes by sweeps alone, so swaps cannot make it look settled.
+        rows = self._measure(due)[:, :, self._watched].sum(axis=1)
         if not np.isfinite(rows).all():
             column = self._watched[int(np.argwhere(~np.isfinite(rows))[0, 1])]
             raise RunError(f"the observable {self._observables[column]} is not finite")
@@ -163,17 +202,15 @@ class Walker:
         if gap > self._call_sweeps:
             record.unmeasured += self._call_sweeps
             self._advance(self._call_sweeps)
-            return np.empty((0, len(self._observables)))
+            return np.empty((0, len(self._chains), len(self._observables)))
         count = 1 if record.unmeasured else min(most, self._call_sweeps // gap)
-        rows = np.array(self._chain.sample(count, gap))
-        if rows.shape != (expected := (count, len(self._observables))):
-            raise RunError(f"the model returned samples of shape {rows.shape}, not {expected}")
+        rows = self._mover.sample(count, gap)
         record.sweeps += count * gap
         record.unmeasured = 0
         return rows
 
     def _advance(self, sweeps: int) -> None:
-        self._chain.advance(sweeps)
+        self._mover.advance(sweeps)
         self.record.sweeps += sweeps
 
 
@@ -190,11 +227,11 @@ def warm_up(model: Model, run: RunPlan, seed: int, start: Arrays) -> None:
 
 
 def _open_chain(
-    model: Model, run: RunPlan, seed: int, arrays: Arrays, start: Arrays | None
+    model: Model, run: RunPlan, seed: int, state: Arrays, start: Arrays | None
 ) -> Chain:
     point, thermalisation = _point(model, run), run.sampling.thermalisation
-    if arrays:
-        return model.restore(point, under(CHAIN, arrays))
+    if state:
+        return model.restore(point, state)
     if not start:
         return model.start(point, run.stream(seed), thermalisation)
     if not isinstance(model, StartsFromArrays):
@@ -212,5 +249,6 @@ def under(prefix: str, arrays: Arrays) -> Arrays:
 
 
 def _point(model: Model, run: RunPlan) -> Any:
-    own = {k: v for k, v in run.parameters.items() if k != START or not run.start_arrays}
+    is_foreign = run.start_arrays or run.parameters.get(START) in WARM_STARTS
+    own = {k: v for k, v in run.parameters.items() if k != START or not is_foreign}
     return model.parameters.model_validate_json(json.dumps(own))

@@ -42,7 +42,12 @@ class Blocks:
     """Of each block's weight in each redraw. Shape (REDRAWS, blocks)."""
 
     @classmethod
-    def of(cls, samples: int, tau: float, rng: np.random.Generator) -> Blocks:
+    def of(
+        cls, samples: int, tau: float, rng: np.random.Generator, shared_seed: int | None = None
+    ) -> Blocks:
+        """Simultaneous chains with one `shared_seed` and one `tau` get the same changes."""
+        if shared_seed is not None:
+            rng = np.random.default_rng(shared_seed)
         wanted = int(samples / (_TIMES_PER_BLOCK * tau))
         count = min(max(wanted, FEWEST_BLOCKS), MOST_BLOCKS, samples)
         edges = np.arange(count + 1) * samples // count

@@ -44,10 +44,12 @@ class MultiHistogram:
         coefficients: ArrayLike,
         taus: Sequence[float] | None = None,
         seed: int = 0,
+        shared_seeds: Sequence[int | None] | None = None,
     ) -> None:
         """`terms` has (samples, terms) for each chain, and `coefficients` is (chains, terms).
 
         `taus` are the chains' autocorrelation times; by default, the longest of their terms'.
+        `shared_seeds` are those of `Blocks.of`.
         """
         chains = [np.asarray(chain, np.float64).reshape(len(chain), -1) for chain in terms]  # type: ignore[arg-type]
         centre = np.concatenate(chains).mean(axis=0)
@@ -56,7 +58,10 @@ class MultiHistogram:
         self._taus = taus or [max(map(integrated_time, chain)) for chain in self._terms]
         rng = np.random.default_rng(seed)
         self._blocks = [
-            Blocks.of(len(chain), tau, rng) for chain, tau in zip(chains, self._taus, strict=True)
+            Blocks.of(len(chain), tau, rng, shared)
+            for chain, tau, shared in zip(
+                chains, self._taus, shared_seeds or [None] * len(chains), strict=True
+            )
         ]
         self._probes = [slice(None, None, max(1, len(chain) // _PROBE)) for chain in chains]
         self._solve()

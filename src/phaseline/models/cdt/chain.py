@@ -28,6 +28,7 @@ DEFAULT_MIX = (0.4, 0.6, 0.35, 1.0)
 """Chosen by how fast N32 and N0 diffuse. The optimum is broad."""
 SWEEPS_PER_KEYING = 512
 """How long the census keeps its keys."""
+_MOVES_PER_SWAP = 8000
 
 
 @dataclass
@@ -102,8 +103,24 @@ class CdtChain:
                 f"{self.tuning.sweeps} sweeps. {self._advice()}"
             )
         self.tuning.frozen = True
-        tuned = {"kappa4": self.tuning.kappa4, "epsilon": final_epsilon(point)}
-        return {name: value for name, value in tuned.items() if getattr(point, name) is None}
+        return self.tuned()
+
+    def tuned(self) -> Mapping[str, float]:
+        tuned = {"kappa4": self.tuning.kappa4, "epsilon": final_epsilon(self.point)}
+        return {name: value for name, value in tuned.items() if getattr(self.point, name) is None}
+
+    @property
+    def sweeps_per_swap(self) -> int:
+        """A swap needs a measurement, which takes a few sweeps' time with `extras`."""
+        least = 16 if self.point.extras else 1
+        return max(least, 1 << (_MOVES_PER_SWAP // self.point.volume).bit_length())
+
+    def exchange(self, other: CdtChain) -> bool:
+        self.mesh, other.mesh = other.mesh, self.mesh
+        return True
+
+    def note_round_trip(self) -> None:
+        pass
 
     def _sweep(self, sweeps: int) -> int:
         """Returns how many moves were made."""

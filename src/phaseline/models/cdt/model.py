@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class Cdt:
     parameters = CdtParameters
     sampler_version = 1
+    grows = True
 
     def observables(self, point: CdtParameters) -> list[str]:
         return observable_names(point.slices, point.extras)
@@ -43,7 +44,13 @@ class Cdt:
         from phaseline.models.cdt.chain import CdtChain
         from phaseline.models.cdt.triangulation import Triangulation
 
-        return CdtChain.start(point, seed, thermalisation, Triangulation.of(arrays))
+        chain = CdtChain.start(point, seed, thermalisation, Triangulation.of(arrays))
+        if "kappa4" in arrays:
+            chain.tuning.inherit(point, float(arrays["kappa4"]))
+        return chain
+
+    def gains_from_tempering(self, low: CdtParameters, high: CdtParameters) -> bool:
+        return False
 
     def restore(self, point: CdtParameters, state: State) -> CdtChain:
         from phaseline.models.cdt.chain import CdtChain

@@ -12,6 +12,8 @@ LEAST_AGE = 400
 """At which kappa4 counts as tuned."""
 LEAST_AUTOMATIC_AGE = 16_000
 """The torus gains vertices for about this long, too gently for a test of drift to notice."""
+LEAST_INHERITED_AGE = 4_000
+"""After a thermalised run at about the same volume, which has gained those vertices."""
 MOST_ATTEMPTS = 100
 """For each unit of volume in a sweep. It binds only where hardly a move is possible."""
 
@@ -48,6 +50,13 @@ class Tuning:
         if thermalisation is None:
             return cls(n41, GROWTH_SWEEPS, LEAST_AUTOMATIC_AGE, kappa4, excess)
         return cls(n41, min(thermalisation // 4, GROWTH_SWEEPS), LEAST_AGE, kappa4, excess)
+
+    def inherit(self, point: CdtParameters, kappa4: float) -> None:
+        """Begin from what a thermalised neighbour found."""
+        if point.kappa4 is None:
+            self.kappa4 = kappa4
+        if abs(self.excess) < point.volume / 4:
+            self.least_age = min(self.least_age, LEAST_INHERITED_AGE)
 
     def volume_fixing(self, point: CdtParameters) -> tuple[float, float]:
         """epsilon and the target N41 for the next sweep."""

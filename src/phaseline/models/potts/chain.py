@@ -32,6 +32,7 @@ _MEETING_TIMES = 3
 """They meet by a fluctuation before either is in equilibrium, so wait this many times as long."""
 _TUNING_SWEEPS = 16
 _MEMORY = 0.98
+_UPDATES_PER_SWAP = 30_000
 
 
 @dataclass
@@ -70,15 +71,23 @@ class PottsChain:
 
     @classmethod
     def start(
-        cls, point: PottsParameters, seed: np.random.SeedSequence, thermalisation: int | None
+        cls,
+        point: PottsParameters,
+        seed: np.random.SeedSequence,
+        thermalisation: int | None,
+        given: Bytes | None = None,
     ) -> PottsChain:
+        """A `given` lattice that is smaller is repeated to fill this one."""
         random, shape = np.random.default_rng(seed), (point.L,) * point.dimension
         ordered = np.full(shape, random.integers(point.q), np.uint8)
         disordered = random.integers(point.q, size=shape, dtype=np.uint8)
         starts = {"ordered": [ordered], "random": [disordered], "both": [ordered, disordered]}
         patience = PATIENCE if thermalisation is None else thermalisation // 2
         streams = new_streams(np.random.SeedSequence(random.integers(2**63, size=4)))
-        return cls(point, np.array(starts[point.start]), streams, Warming(patience))
+        lattices = starts[point.start]
+        if given is not None:
+            lattices = [np.pad(given, (0, point.L - len(given)), mode="wrap")]
+        return cls(point, np.array(lattices), streams, Warming(patience))
 
     @classmethod
     def restore(cls, point: PottsParameters, state: State) -> PottsChain:
@@ -121,6 +130,23 @@ class PottsChain:
         self.warming.frozen = True
         self._spins = self._spins[:1]
         return {}
+
+    @property
+    def sweeps_per_swap(self) -> int:
+        return 1 << (_UPDATES_PER_SWAP // len(self._lattice.sites)).bit_length()
+
+    def tuned(self) -> Mapping[str, float]:
+        return {}
+
+    def exchange(self, other: PottsChain) -> bool:
+        if len(self._spins) == 2 or len(other._spins) == 2:
+            return False
+        self._spins, other._spins = other._spins, self._spins
+        return True
+
+    def note_round_trip(self) -> None:
+        self.warming.disagreed = False
+        self.warming.handover = min(self.warming.handover, self.warming.sweeps)
 
     def _is_steady(self) -> bool:
         """Whether all sweeps are alike from here to the next `freeze()`."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from phaseline.errors import PhaselineError
 from phaseline.models.potts.parameters import PottsParameters
 from phaseline.scan import Physics
 
@@ -14,11 +15,15 @@ if TYPE_CHECKING:
     from phaseline.models.protocol import State
 
 OBSERVABLES = ("E", "m")
+_LATTICES = "configurations"
+_WIDEST_STEP = 0.15
+"""Of 1 / T, times the root of the volume. Coarser ladders gained nothing for q = 10."""
 
 
 class Potts:
     parameters = PottsParameters
     sampler_version = 1
+    grows = True
 
     def observables(self, point: PottsParameters) -> tuple[str, ...]:
         return OBSERVABLES
@@ -43,6 +48,33 @@ class Potts:
         from phaseline.models.potts.chain import PottsChain
 
         return PottsChain.start(point, seed, thermalisation)
+
+    def checked_start(self, point: PottsParameters, arrays: State) -> State:
+        shape = (point.L,) * point.dimension
+        if _LATTICES not in arrays:
+            raise PhaselineError(f"there is no array called {_LATTICES!r}")
+        given = arrays[_LATTICES]
+        if given.dtype.kind not in "iu" or given.shape != (1, *shape):
+            raise PhaselineError(
+                f"{_LATTICES} must be integers of shape {(1, *shape)}, "
+                f"and is {given.dtype} of shape {given.shape}"
+            )
+        if given.min() < 0 or given.max() >= point.q:
+            raise PhaselineError(f"{_LATTICES} must hold colours from 0 to {point.q - 1}")
+        return {_LATTICES: given.astype("uint8")}
+
+    def start_from(
+        self, point: PottsParameters, seed: SeedSequence, thermalisation: int | None, arrays: State
+    ) -> PottsChain:
+        from phaseline.models.potts.chain import PottsChain
+
+        return PottsChain.start(point, seed, thermalisation, arrays[_LATTICES][0])
+
+    def gains_from_tempering(self, low: PottsParameters, high: PottsParameters) -> bool:
+        """Where the transition is of first order, and several rungs fit within its width."""
+        is_first_order = (low.dimension == 2 and low.q > 4) or (low.dimension == 3 and low.q > 2)
+        step = abs(1 / low.T - 1 / high.T) * low.L ** (low.dimension / 2)
+        return is_first_order and step <= _WIDEST_STEP
 
     def restore(self, point: PottsParameters, state: State) -> PottsChain:
         from phaseline.models.potts.chain import PottsChain
