@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 from matplotlib import colormaps
@@ -14,8 +15,9 @@ from matplotlib.ticker import MaxNLocator
 
 from phaseline.analysis.observables import column
 from phaseline.analysis.result import Result, SizeResult
-from phaseline.report.plot import GREY, RED, Plot
+from phaseline.report.plot import GREY, RED, Plot, add_legend
 from phaseline.report.wording import size_label
+from phaseline.scan import Run
 
 _HISTORIES = 4
 _SAMPLES_DRAWN = 300
@@ -29,6 +31,9 @@ def chain_plots(result: Result, size: SizeResult) -> Iterator[Plot]:
         yield _histories(result, size, observables)
     if size.profile:
         yield _profiles(result, size)
+    runs = [(point.coupling, chain.run) for point in size.points for chain in point.chains]
+    if rungs := [each for each in runs if "round_trips" in each[1].provenance]:
+        yield _swaps(result, size, rungs)
 
 
 def _histories(result: Result, size: SizeResult, observables: Sequence[str]) -> Plot:
@@ -92,6 +97,37 @@ def _profiles(result: Result, size: SizeResult) -> Plot:
     axes.set_ylim(bottom=0)
     axes.set_title(size_label(result, size), loc="left", fontsize=10)
     plot.figure.colorbar(palette, ax=axes, label=result.coupling, pad=0.02)
+    return plot
+
+
+def _swaps(result: Result, size: SizeResult, rungs: Sequence[tuple[float, Run]]) -> Plot:
+    plot = Plot(
+        "swaps",
+        "Parallel tempering",
+        "The share of swaps accepted between neighbouring runs. In a round trip, a configuration "
+        "goes from a ladder's first run to its last and back. Where the rate nears zero, "
+        "tempering does not help: add a point there.",
+        Figure(figsize=(8.6, 2.8)),
+        ("ladder", "coupling", "next coupling", "swap rate", "round trips"),
+    )
+    axes = plot.figure.subplots()
+    for name in dict.fromkeys(run.ladder for _, run in rungs):
+        ladder = [(coupling, run.provenance) for coupling, run in rungs if run.ladder == name]
+        trips = ladder[0][1]["round_trips"]
+        links = [
+            (low, high, facts.get("swap_rate", math.nan))
+            for (low, facts), (high, _) in pairwise(ladder)
+        ]
+        axes.plot(
+            [(low + high) / 2 for low, high, _ in links],
+            [rate for *_, rate in links],
+            marker="o",
+            label=f"{len(ladder)} runs, {trips} round trip{'s' * (trips != 1)}",
+        )
+        plot.rows += [(name, *link, trips) for link in links]
+    axes.set(xlabel=result.coupling, ylabel="swap rate", ylim=(0, 1))
+    axes.set_title(size_label(result, size), loc="left", fontsize=10)
+    add_legend(plot.figure)
     return plot
 
 

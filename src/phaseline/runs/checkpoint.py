@@ -17,10 +17,6 @@ class Swaps(BaseModel):
     round_trips: int
     """Of the whole ladder: from its lowest rung to its highest, and back."""
 
-    @property
-    def rate(self) -> float | None:
-        return self.accepted / self.attempts if self.attempts else None
-
 
 class RunRecord(BaseModel):
     stage: Literal["thermalising", "pilot", "sampling"] = "thermalising"

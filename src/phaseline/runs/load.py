@@ -74,10 +74,9 @@ def read_runs(
                 "sampler_versions": record.sampler_versions,
             }
             if record.swaps:
-                provenance |= {
-                    "swap_rate": record.swaps.rate,
-                    "round_trips": record.swaps.round_trips,
-                }
+                provenance["round_trips"] = record.swaps.round_trips
+                if record.swaps.attempts:
+                    provenance["swap_rate"] = record.swaps.accepted / record.swaps.attempts
             samples = pd.DataFrame(rows, columns=columns, copy=False)
             kept = _configurations(files, checkpoint, index) if run.configuration_stride else None
             yield (
