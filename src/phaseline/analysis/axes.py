@@ -11,7 +11,12 @@ from phaseline.scan import START, Run, Scan, Value
 
 
 def choose_coupling(scan: Scan, requested: str | None) -> str:
-    """The one asked for, or else the model's coupling that takes the most values."""
+    """The one asked for, or else the model's coupling that takes the most values.
+
+    The two couplings of a diagram go by one name, "a,b".
+    """
+    if requested is not None and "," in requested:
+        return ",".join(choose_coupling(scan, name) for name in requested.split(","))
     parameters = [
         name for name in parameter_names(scan.runs) if name not in (scan.physics.size, START)
     ]
@@ -41,16 +46,13 @@ def choose_coupling(scan: Scan, requested: str | None) -> str:
 
 def splitting_parameters(scan: Scan, coupling: str) -> list[str]:
     """Those that vary, unless they only follow the coupling, as beta follows T."""
-    runs = scan.runs
-    passive = (coupling, scan.physics.size, START, *fixed_parameters(runs))
+    runs, couplings = scan.runs, coupling.split(",")
+    passive = (*couplings, scan.physics.size, START, *fixed_parameters(runs))
     splitting = [
         name
         for name in parameter_names(runs)
         if name not in passive
-        and (
-            any(name not in run.parameters for run in runs)
-            or len(group_by(runs, [name, coupling])) > len(group_by(runs, [name]))
-        )
+        and (any(name not in run.parameters for run in runs) or _is_axis(runs, name, couplings))
     ]
     for first, *others in group_by(runs, splitting).values():
         if odd := [run for run in others if run.physics != first.physics]:
@@ -59,6 +61,18 @@ def splitting_parameters(scan: Scan, coupling: str) -> list[str]:
                 f"physics, so they are not one scan along {coupling}"
             )
     return splitting
+
+
+def _is_axis(runs: Sequence[Run], name: str, couplings: Sequence[str]) -> bool:
+    """Whether its values have scans, or planes, of their own."""
+    points = len(group_by(runs, [name, *couplings]))
+    if len(couplings) == 1:
+        return points > len(group_by(runs, [name]))
+    return points > len(group_by(runs, couplings)) or all(
+        len(group_by(part, [coupling])) > 2
+        for part in group_by(runs, [name]).values()
+        for coupling in couplings
+    )
 
 
 def parameter_names(runs: Sequence[Run]) -> list[str]:

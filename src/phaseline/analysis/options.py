@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from phaseline.analysis.diagram.anchors import Anchors, read_anchors
 from phaseline.detectors import CNN, DETECTORS
 from phaseline.errors import PhaselineError
 from phaseline.scan import Physics
@@ -23,7 +24,9 @@ class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     coupling: str | None = None
-    """The parameter along which a transition is sought."""
+    """The parameter along which a transition is sought. Two, as "a,b" or a list, give a diagram."""
+    anchors: Anchors = {}
+    """The names of a diagram's phases, each with a place or a list of places inside it."""
     features: list[str] | None = Field(default=None, min_length=1)
     """The observables that detectors see."""
     detectors: list[Any] = Field(default=list(DETECTORS))
@@ -43,6 +46,22 @@ class Options(BaseModel):
     """S in the weight exp(-S)."""
     model: str | None = None
     """The built-in model that the samples come from. It gives their `Physics`."""
+
+    @field_validator("coupling", mode="before")
+    @classmethod
+    def _join_couplings(cls, given: Any) -> Any:
+        is_names = isinstance(given, list | tuple) and all(isinstance(each, str) for each in given)
+        if not is_names and not (isinstance(given, str) and "," in given):
+            return given
+        names = [name.strip() for name in (given if is_names else given.split(","))]
+        if len(names) not in (1, 2) or len(set(filter(None, names))) < len(names):
+            raise ValueError("expected one name, or two different names for a phase diagram")
+        return ",".join(names)
+
+    @field_validator("anchors", mode="before")
+    @classmethod
+    def _read_anchors(cls, given: Any) -> Anchors:
+        return read_anchors(given)
 
     @field_validator("detectors", mode="before")
     @classmethod
@@ -66,6 +85,10 @@ class Options(BaseModel):
             fault = error.errors()[0]
             cause = fault["msg"].removeprefix("Value error, ")
             raise PhaselineError(f"the option {fault['loc'][0]}: {cause}") from None
+
+    @property
+    def couplings(self) -> list[str]:
+        return [] if self.coupling is None else self.coupling.split(",")
 
     def learners(self) -> dict[str, Any]:
         """Label to name or estimator, for the detectors that are trained on the scan."""
@@ -114,10 +137,13 @@ class Options(BaseModel):
 
         columns, parameters = list(observables), list(parameter_names)
         self.check_physics(columns, parameters)
-        if self.coupling is not None:
-            if self.coupling == physics.size:
-                raise PhaselineError(f"{self.coupling!r} is the size, so it cannot be the coupling")
-            _require_known("coupling", self.coupling, parameters)
+        for coupling in self.couplings:
+            if coupling == physics.size:
+                raise PhaselineError(f"{coupling!r} is the size, so it cannot be the coupling")
+            _require_known("coupling", coupling, parameters)
+        for name, places in self.anchors.items():
+            for coupling in (coupling for place in places for coupling in place):
+                _require_known(f"coupling in the anchor {name!r}:", coupling, parameters)
         for detector in self.detectors:
             if isinstance(detector, str):
                 _require_known("detector", detector, [*DETECTORS, CNN])

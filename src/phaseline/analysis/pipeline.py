@@ -16,6 +16,8 @@ from phaseline.analysis.assessment import assess
 from phaseline.analysis.bands import with_bands
 from phaseline.analysis.confusion import learn_by_confusion
 from phaseline.analysis.dataset import Dataset
+from phaseline.analysis.diagram.anchors import check_anchors
+from phaseline.analysis.diagram.mapping import map_phases
 from phaseline.analysis.ends import move_ends
 from phaseline.analysis.ensemble import Ensemble
 from phaseline.analysis.features import study_features
@@ -28,6 +30,7 @@ from phaseline.analysis.points import Point, curves, gather, retune
 from phaseline.analysis.result import DetectorResult, Result, Signal, SizeResult, Studies
 from phaseline.analysis.signals import fisher_from_neighbours
 from phaseline.analysis.transfer import apply_cnn
+from phaseline.analysis.verdict import Verdict
 from phaseline.cores import available_cores
 from phaseline.detectors import CNN, load_detector
 from phaseline.detectors.protocol import Detector
@@ -44,6 +47,7 @@ def analyze_scan(scan: Scan, options: Options) -> Result:
     first = scan.runs[0]
     options.check(scan.physics, first.samples.columns, [*first.parameters, *first.tuned])
     coupling = axes.choose_coupling(scan, options.coupling)
+    check_anchors(options.anchors, coupling.split(","), scan.runs)
     splitting = axes.splitting_parameters(scan, coupling)
     if not splitting:
         return _analyze_part(scan, coupling, options)
@@ -83,6 +87,8 @@ def _analyze_part(scan: Scan, coupling: str, options: Options) -> Result:
     features = [name for name in wanted if name not in unfit]
     warnings = [*scan.warnings]
     warnings += [f"{name} is not used as a feature: it is {why}." for name, why in unfit.items()]
+    if "," in coupling:
+        return _map_part(replace(scan, warnings=warnings), features, options)
 
     sizes = []
     size_names = [physics.size] if physics.size else []
@@ -95,6 +101,20 @@ def _analyze_part(scan: Scan, coupling: str, options: Options) -> Result:
     expressions = {name: parse(text) for name, text in outline.order_parameters.items()}
     evidence = assess(sizes, coupling, expressions, physics)
     return replace(outline, sizes=sizes, warnings=warnings, evidence=evidence)
+
+
+def _map_part(scan: Scan, features: Sequence[str], options: Options) -> Result:
+    def scan_along(runs: Sequence[Run], coupling: str) -> Verdict | None:
+        verdict_only = options.model_copy(update={"coupling": coupling, "detectors": []})
+        return _analyze_part(replace(scan, runs=runs), coupling, verdict_only).evidence
+
+    first, second = options.couplings
+    outline = _outline(scan, f"{first},{second}", options)
+    expressions = {name: parse(text) for name, text in outline.order_parameters.items()}
+    diagram, warnings = map_phases(
+        scan, (first, second), features, expressions, options.anchors, scan_along
+    )
+    return replace(outline, diagram=diagram, warnings=[*scan.warnings, *warnings])
 
 
 def _analyze_size(

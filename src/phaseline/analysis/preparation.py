@@ -10,6 +10,7 @@ import numpy as np
 
 from phaseline.action import parse
 from phaseline.analysis import axes
+from phaseline.analysis.diagram.signs import is_spontaneous_on_plane
 from phaseline.analysis.observables import column
 from phaseline.analysis.options import Options
 from phaseline.analysis.signs import is_spontaneous
@@ -34,7 +35,7 @@ def prepare(scan: Scan, options: Options) -> tuple[Scan, Options]:
 def _with_axes(run: Run, options: Options) -> Run:
     """What only followed the coupling may be asked for in its place."""
     asked = {
-        name: run.tuned[name] for name in run.tuned if name in (options.coupling, options.size)
+        name: run.tuned[name] for name in run.tuned if name in (*options.couplings, options.size)
     }
     tuned = {name: value for name, value in run.tuned.items() if name not in asked}
     return replace(run, parameters={**run.parameters, **asked}, tuned=tuned)
@@ -115,12 +116,15 @@ def _has_both_signs(runs: Sequence[Run], name: str) -> bool:
 
 
 def _is_spontaneous(scan: Scan, name: str, options: Options) -> bool:
-    if options.coupling not in (None, *axes.parameter_names(scan.runs)):
+    if not set(options.couplings) <= set(axes.parameter_names(scan.runs)):
         return False
     coupling = axes.choose_coupling(scan, options.coupling)
     line = [*axes.splitting_parameters(scan, coupling), *filter(None, [scan.physics.size])]
     verdicts = set()
     for runs in axes.group_by(scan.runs, line).values():
+        if len(options.couplings) > 1:
+            verdicts.add(is_spontaneous_on_plane(runs, options.couplings, name))
+            continue
         runs.sort(key=lambda run: float(run.parameters[coupling]))
         couplings = [float(run.parameters[coupling]) for run in runs]
         verdicts.add(is_spontaneous(couplings, [column(run, name) for run in runs]))

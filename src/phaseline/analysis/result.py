@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from phaseline.analysis.action_check import Reweighting
     from phaseline.analysis.bands import Band
     from phaseline.analysis.confusion import Confusion
+    from phaseline.analysis.diagram.result import Diagram
     from phaseline.analysis.ends import EndDependence
     from phaseline.analysis.ensemble import Ensemble
     from phaseline.analysis.features import FeatureStudy
@@ -108,6 +109,7 @@ class Result:
 
     scan: Scan
     coupling: str
+    """For a phase diagram, both names with a comma between."""
     parameters: Mapping[str, Value]
     """Those that all its runs share."""
     order_parameters: Mapping[str, str]
@@ -117,13 +119,22 @@ class Result:
     """By a label such as `q = 3`."""
     warnings: Sequence[str] = ()
     evidence: Verdict | None = field(default=None, repr=False)
-    """None for a scan with parts."""
+    """None for a scan with parts, and for a phase diagram."""
+    diagram: Diagram | None = field(default=None, repr=False)
+    """With two couplings it takes the place of `sizes` and `evidence`."""
+
+    @property
+    def is_diagram(self) -> bool:
+        """Also where the diagrams are those of its parts."""
+        return "," in self.coupling
 
     @property
     def verdict(self) -> str:
         """transition, candidate, crossover, none, or inconclusive, as for parts that differ."""
         if self.evidence:
             return self.evidence.kind
+        if self.diagram:
+            return self.diagram.verdict
         kinds = {part.verdict for part in self.parts.values()}
         return kinds.pop() if len(kinds) == 1 else "inconclusive"
 

@@ -12,7 +12,8 @@ import pandas as pd
 from rich.console import Console
 
 from phaseline.analysis import Options
-from phaseline.analysis.axes import choose_coupling, splitting_parameters
+from phaseline.analysis.axes import choose_coupling, group_by, splitting_parameters
+from phaseline.analysis.diagram.anchors import check_anchors
 from phaseline.campaign.simulation import simulate
 from phaseline.campaign.starts import Start
 from phaseline.campaign.study import read_study
@@ -40,7 +41,7 @@ def run(
 ) -> tuple[ReadableResult | None, Status]:
     """Simulate a study as `simulate` does, analyse its runs, and write the report into `folder`.
 
-    There is no result where the time limit came before two couplings had samples.
+    There is no result where the time limit came before enough couplings had samples.
     """
     request = read_study(study, start)
     options = Options(**request.analysis)
@@ -50,7 +51,10 @@ def run(
         raise PhaselineError(f"{study}: parameters: {error}") from None
     status = simulate(request, folder, workers=workers, time_limit=time_limit, console=console)
     sampled = [each for each in status.runs if each.record.samples > 1 and each.state != "failed"]
-    if status.unfinished and len({each.plan.parameters[coupling] for each in sampled}) < 2:
+    runs = [Run(each.plan.name, each.plan.parameters, pd.DataFrame()) for each in sampled]
+    if status.unfinished and not _can_analyse(
+        Scan(runs, request.points[0].layout.physics), coupling, options
+    ):
         return None, status
     if console:
         console.out(f"{status.summary()}; analysing", highlight=False)
@@ -134,8 +138,27 @@ def _require_a_scan(points: Sequence[Point], options: Options) -> str:
     scan = Scan(runs, points[0].layout.physics)
     scan = scan.with_physics(lambda run, physics: options.override(physics))
     coupling = choose_coupling(scan, options.coupling)
-    splitting_parameters(scan, coupling)
+    _require_points(scan, coupling, options)
     return coupling
+
+
+def _require_points(scan: Scan, coupling: str, options: Options) -> None:
+    splitting = splitting_parameters(scan, coupling)
+    check_anchors(options.anchors, coupling.split(","), scan.runs)
+    if "," in coupling:
+        from phaseline.analysis.diagram.mesh import mapped_size
+
+        sizes = [scan.physics.size] if scan.physics.size else []
+        for part in group_by(scan.runs, splitting).values():
+            mapped_size(group_by(part, sizes), options.couplings)
+
+
+def _can_analyse(scan: Scan, coupling: str, options: Options) -> bool:
+    try:
+        _require_points(scan, choose_coupling(scan, coupling), options)
+    except PhaselineError:
+        return False
+    return True
 
 
 def _report(scan: Scan, options: Options, folder: Path) -> ReadableResult:

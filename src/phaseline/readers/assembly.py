@@ -22,7 +22,7 @@ def assemble(
     sources: Sequence[Source],
     findings: Findings,
     *,
-    coupling: str | None,
+    coupling: str | Sequence[str] | None,
     size: str | None,
     model: str | None,
     symmetry: str | None,
@@ -31,16 +31,18 @@ def assemble(
     if not (sources := [source for source in sources if len(source.table)]):
         raise PhaselineError("\n".join(["there are no samples to analyse", *findings.warnings]))
     field = measure_configurations(sources, symmetry)
+    named = coupling.split(",") if isinstance(coupling, str) else coupling or ()
+    couplings = [name.strip() for name in named if name.strip()]
     declared = [
         *declared,
-        *filter(None, (coupling, size)),
+        *filter(None, (*couplings, size)),
         *(given_parameters(model) if model else ()),
     ]
     for source in sources:
         _number_columns(source)
     chains = [chain for source in sources for chain in split_chains(source, declared)]
     lift_constants(chains)
-    roles = assign_roles(chains, coupling, size, declared, findings)
+    roles = assign_roles(chains, couplings, size, declared, findings)
     chains = _without_bookkeeping(chains, findings)
     without_missing(chains, findings)
     chains = _distinct([chain for chain in chains if chain.samples.size], findings)
@@ -53,7 +55,7 @@ def assemble(
             roles.following.append(name)
     left_out = {name: why for name, why in findings.left_out.items() if name not in tunable}
     physics = Physics(
-        couplings=(roles.coupling,),
+        couplings=tuple(roles.couplings),
         size=roles.size,
         dimension=field.dimension if field and roles.size == "L" else None,
         colours=str(field.colours) if field and field.colours else None,
@@ -139,8 +141,9 @@ def _keep_features(chains: list[Chain], roles: Roles, findings: Findings, may_di
         if lacking and not may_differ:
             reasons[name] = f"absent from {listed(list(dict.fromkeys(lacking)))}"
             findings.warnings.append(f"{name} is left out: it is {reasons[name]}.")
-        elif not lacking and mirrors_coupling(chains, name, roles.coupling):
-            reasons[name] = f"the coupling {roles.coupling} under another name"
+        for coupling in () if lacking else roles.couplings:
+            if mirrors_coupling(chains, name, coupling):
+                reasons[name] = f"the coupling {coupling} under another name"
     findings.left_out |= reasons
     for chain in chains:
         chain.samples = chain.samples.drop(columns=list(reasons), errors="ignore")
@@ -158,7 +161,7 @@ def _names(chains: Sequence[Chain], roles: Roles) -> list[str]:
         if isinstance(chain.labels.get("run"), str):
             name = str(chain.labels["run"])
         elif shared[name] > 1:
-            name = "_".join(f"{k}={chain.labels[k]}" for k in (roles.size, roles.coupling) if k)
+            name = "_".join(f"{k}={chain.labels[k]}" for k in (roles.size, *roles.couplings) if k)
         taken[name] += 1
         names.append(name if taken[name] == 1 else f"{name} ({taken[name]})")
     return names

@@ -24,7 +24,7 @@ Labels = Sequence[Mapping[str, Value]]
 
 @dataclass(frozen=True)
 class Roles:
-    coupling: str
+    couplings: Sequence[str]
     size: str | None
     parameters: list[str]
     following: list[str]
@@ -33,7 +33,7 @@ class Roles:
 
 def assign_roles(
     chains: Sequence[Chain],
-    coupling: str | None,
+    couplings: Sequence[str],
     size: str | None,
     declared: Collection[str],
     findings: Findings,
@@ -44,11 +44,11 @@ def assign_roles(
     labels = [chain.labels for chain in chains]
     free = [name for name in names if not REPLICA.fullmatch(name) and name != THERMALISED]
     findings.left_out |= dict.fromkeys(filter(REPLICA.fullmatch, names), "it tells runs apart")
-    size = size or next((name for name in _SIZES if name in names and name != coupling), None)
-    coupling = coupling or _guess_coupling(
-        labels, [name for name in free if name != size], declared
-    )
-    for name in filter(None, (coupling, size)):
+    size = size or next((name for name in _SIZES if name in names and name not in couplings), None)
+    couplings = couplings or [
+        _guess_coupling(labels, [name for name in free if name != size], declared)
+    ]
+    for name in filter(None, (*couplings, size)):
         for chain in chains:
             value = chain.labels.get(name)
             if not isinstance(value, int | float) or not math.isfinite(value):
@@ -57,18 +57,19 @@ def assign_roles(
                     f"{name}; it must be a column, a scalar or part of --pattern. "
                     f"Found there: {', '.join([*chain.labels, *chain.samples])}"
                 )
-    point = [name for name in free if name in (coupling, size, *declared, *_PARAMETERS)]
+    point = [name for name in free if name in (*couplings, size, *declared, *_PARAMETERS)]
     parameters, following = [*point], []
     for name in (name for name in free if name not in point):
         is_number = not any(isinstance(each.get(name), str) for each in labels)
         if PHASE.fullmatch(name) or name.lower() == "phase":
             findings.left_out[name] = "a phase label"
-        elif _count(labels, name) == 1 or _is_axis(labels, name, coupling, point):
+        elif _count(labels, name) == 1 or all(_is_axis(labels, name, c, point) for c in couplings):
             parameters.append(name)
         else:
-            findings.left_out[name] = f"constant within each run, and it follows {coupling}"
+            followed = " and ".join(couplings)
+            findings.left_out[name] = f"constant within each run, and it follows {followed}"
             following += [name] if is_number else []
-    return Roles(coupling, size, parameters + [START] * (START in names), following)
+    return Roles(couplings, size, parameters + [START] * (START in names), following)
 
 
 def _tidy(chains: Sequence[Chain], name: str) -> None:
@@ -99,7 +100,9 @@ def _guess_coupling(labels: Labels, names: Sequence[str], declared: Collection[s
     if len(choices) == 1:
         return choices[0]
     if choices:
-        raise PhaselineError(f"{' and '.join(choices)} all vary; name one with --coupling")
+        raise PhaselineError(
+            f"{' and '.join(choices)} all vary; name one with --coupling, or two for a diagram"
+        )
     raise PhaselineError(
         "the analysis needs runs at two or more values of a coupling, and none was found; name "
         'its column with --coupling, or take it from the paths with --pattern, such as "T{T}.dat"'

@@ -29,7 +29,7 @@ def read_files(
     columns: Sequence[str] | None = None,
     dtype: str | None = None,
     symmetry: str | None = None,
-    coupling: str | None = None,
+    coupling: str | Sequence[str] | None = None,
     size: str | None = None,
     model: str | None = None,
 ) -> Scan:
@@ -67,7 +67,7 @@ def read_files(
 def scan_from_table(
     table: pd.DataFrame,
     *,
-    coupling: str | None = None,
+    coupling: str | Sequence[str] | None = None,
     size: str | None = None,
     model: str | None = None,
 ) -> Scan:
@@ -80,7 +80,7 @@ def scan_from_arrays(
     runs: Mapping[str, Any] | Sequence[Mapping[str, Any]],
     *,
     symmetry: str | None = None,
-    coupling: str | None = None,
+    coupling: str | Sequence[str] | None = None,
     size: str | None = None,
     model: str | None = None,
 ) -> Scan:

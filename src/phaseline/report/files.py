@@ -14,7 +14,9 @@ import numpy as np
 
 from phaseline.analysis.result import Result
 from phaseline.errors import PhaselineError
+from phaseline.report import diagram_page
 from phaseline.report.chains import chain_plots
+from phaseline.report.diagram_plots import diagram_plots
 from phaseline.report.drawing import report_style, save_figure
 from phaseline.report.estimates import comparison_plot, estimate_plots
 from phaseline.report.evidence import evidence_plots
@@ -50,6 +52,11 @@ def _write(result: Result, folder: Path, is_part: bool = False) -> Path:
     (folder / "result.json").write_text(summary + "\n", encoding="utf-8")
     for label, part in result.parts.items():
         _write(part, folder / folders[label], is_part=True)
+    page = folder / "report.html"
+    if result.is_diagram:
+        maps = [_save(plot, figures, "") for plot in diagram_plots(result)]
+        page.write_text(diagram_page.render(result, maps, folders), encoding="utf-8")
+        return page
 
     shown = [*signal_plots(result), *scaling_plots(result), weights_plot(result)]
     evidence = [_save(plot, figures, "") for plot in shown if plot]
@@ -64,7 +71,6 @@ def _write(result: Result, folder: Path, is_part: bool = False) -> Path:
     overview = [_save(plot, figures, "") for plot in overall if plot]
     drawn = [] if is_part else transfer_plots(result)
     transfer = [_save(plot, figures, "") for plot in drawn]
-    page = folder / "report.html"
     page.write_text(
         render(result, Pictures(evidence, overview, transfer, pictures), folders), encoding="utf-8"
     )

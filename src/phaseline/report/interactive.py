@@ -11,7 +11,7 @@ from phaseline import analysis
 from phaseline.analysis.result import Result, SizeResult
 from phaseline.analysis.verdict import TRANSITION
 from phaseline.errors import PhaselineError
-from phaseline.report import answer
+from phaseline.report import answer, diagram_answer
 from phaseline.report.wording import printable, reweighted_crossing, reweighted_peak
 
 if TYPE_CHECKING:
@@ -40,21 +40,32 @@ class ReadableResult(Result):
         return cls(**fields)
 
     def __repr__(self) -> str:
-        return "\n".join(map(printable, [answer.headline(self), *answer.part_headlines(self)]))
+        words = diagram_answer if self.is_diagram else answer
+        return "\n".join(map(printable, [words.headline(self), *words.part_headlines(self)]))
 
     def _repr_html_(self) -> str:
-        from phaseline.report.page import render_answer
+        from phaseline.report import diagram_page, page
 
-        return render_answer(self)
+        return (diagram_page if self.is_diagram else page).render_answer(self)
 
     def to_dataframe(self) -> pd.DataFrame:
         """A row for each estimate. Those whose `source` is `verdict` come first in each part.
 
         `size` is infinite for an extrapolation. `part` is left out unless the scan is split.
+        A phase diagram has a row for each point instead: its couplings, phase and state.
         """
         parts = self.parts or {"": self}
-        rows = [(label, *row) for label, part in parts.items() for row in _rows(part)]
-        table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[3:6], float))
+        if self.is_diagram:
+            rows = [
+                (label, *diagram_answer.site_row(site))
+                for label, part in parts.items()
+                for site in (part.diagram.sites if part.diagram else ())
+            ]
+            names = ["part", *self.coupling.split(","), *diagram_answer.SITE_COLUMNS]
+            table = pd.DataFrame(rows, columns=names)
+        else:
+            rows = [(label, *row) for label, part in parts.items() for row in _rows(part)]
+            table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[3:6], float))
         return table if self.parts else table.drop(columns="part")
 
     def plot(self, ax: Axes | None = None, signal: str | None = None) -> Axes:
@@ -62,25 +73,34 @@ class ReadableResult(Result):
 
         `signal` is `Fisher information` by default; others are like `variance of m` and
         `Binder cumulant of m`. Without `ax`, it draws on a new pyplot figure.
+        A phase diagram draws its map.
         """
         from phaseline.report.curves import draw_signal, signal_names
+        from phaseline.report.diagram_map import draw_diagram
 
         if self.parts:
             first = next(iter(self.parts))
             raise PhaselineError(f"the scan is split: plot a part, such as result.parts[{first!r}]")
+        if self.diagram:
+            if signal is not None:
+                raise PhaselineError("a phase diagram has no signals; leave `signal` out")
+            return draw_diagram(ax or _new_axes(), self.diagram)
         if not (names := signal_names(self)):
             raise PhaselineError(f"there is nothing to plot. {self}")
         if signal is not None and signal not in names:
             raise PhaselineError(f"unknown signal {signal!r}; choose from {', '.join(names)}")
-        if ax is None:
-            from matplotlib import pyplot
-
-            ax = pyplot.subplots()[1]
+        ax = ax or _new_axes()
         draw_signal(ax, self, signal or names[0])
         if ax.get_legend_handles_labels()[1]:
             for text in ax.legend().get_texts():
                 text.set_parse_math(False)
         return ax
+
+
+def _new_axes() -> Axes:
+    from matplotlib import pyplot
+
+    return pyplot.subplots()[1]
 
 
 def _rows(result: Result) -> Iterator[tuple[Any, ...]]:

@@ -51,10 +51,10 @@ class Pictures:
 
 def render_answer(result: Result) -> str:
     """The opening of the page, for a notebook."""
-    return _template("answer.html").render(result=result, folders={})
+    return template("answer.html").render(result=result, folders={})
 
 
-def _template(name: str) -> Template:
+def template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("phaseline.report"),
         autoescape=True,
@@ -73,7 +73,7 @@ def _template(name: str) -> Template:
 
 def render(result: Result, pictures: Pictures, folders: Mapping[str, str]) -> str:
     """`folders` names the subfolder of each part."""
-    return _template("report.html").render(
+    return template("report.html").render(
         result=result,
         caveat=CAVEAT,
         gate=f"{ACCURACY_GATE:.1%}",

@@ -11,6 +11,8 @@ from phaseline.analysis.ensemble import Stretch
 from phaseline.analysis.features import FeatureStudy
 from phaseline.analysis.points import Point
 from phaseline.analysis.result import DetectorResult, Result, SizeResult
+from phaseline.report.diagram_answer import headline
+from phaseline.report.summary_diagram import summarise_diagram
 from phaseline.report.summary_verdict import plain_estimate, summarise_verdict
 from phaseline.report.transfer_table import summarise_transfer
 from phaseline.report.wording import reweighted_crossing, reweighted_peak
@@ -25,16 +27,23 @@ def summarise(result: Result, folders: Mapping[str, str]) -> dict[str, Any]:
         "format": FORMAT,
         "coupling": result.coupling,
         **summarise_verdict(result),
+        **(_diagram(result) if result.diagram else {}),
         "parameters": dict(result.parameters),
         "sizes": [_size(result, size) for size in result.sizes],
         "parts": [
             {"folder": folders[label], "parameters": dict(part.parameters)}
             | summarise_verdict(part)
+            | (_diagram(part) if part.diagram else {})
             for label, part in result.parts.items()
         ],
         "warnings": list(result.warnings),
         "provenance": dict(result.scan.provenance),
     }
+
+
+def _diagram(result: Result) -> dict[str, Any]:
+    assert result.diagram is not None
+    return {"reason": headline(result), "diagram": summarise_diagram(result.diagram)}
 
 
 def _size(result: Result, size: SizeResult) -> dict[str, Any]:

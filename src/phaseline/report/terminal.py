@@ -9,7 +9,7 @@ from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
 from phaseline.analysis.result import Result
-from phaseline.report import answer
+from phaseline.report import answer, diagram_answer
 from phaseline.report.wording import (
     CAVEAT,
     labelled_sizes,
@@ -24,11 +24,20 @@ _SCREEN_LINES = 25
 
 def show(result: Result, console: Console) -> None:
     """The answer comes first, and again last if it would have scrolled away."""
-    opening = [_plain(answer.headline(result), "bold"), *map(_plain, answer.part_headlines(result))]
-    whole = Group(*opening, *_evidence(result), *_estimates(result), *_warnings(result))
+    words = diagram_answer if result.is_diagram else answer
+    opening = [_plain(words.headline(result), "bold"), *map(_plain, words.part_headlines(result))]
+    body = _diagram(result) if result.is_diagram else [*_evidence(result), *_estimates(result)]
+    whole = Group(*opening, *body, *_warnings(result))
     console.print(whole)
     if len(console.render_lines(whole)) > _SCREEN_LINES:
         console.print(Group("", *opening))
+
+
+def _diagram(result: Result) -> Iterator[RenderableType]:
+    if diagram := result.diagram:
+        yield from map(_plain, diagram_answer.explanation(result))
+        yield from _table(diagram_answer.phase_table(diagram, most_traits=1))
+        yield from _table(diagram_answer.boundary_table(diagram).without("marked by", "notes"))
 
 
 def _evidence(result: Result) -> Iterator[RenderableType]:

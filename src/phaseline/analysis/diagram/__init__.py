@@ -1,0 +1,1 @@
+"""A scan over two couplings -> a map of its phases. docs/diagrams.md gives the method."""

@@ -1,0 +1,213 @@
+"""The boundaries between regions and inside them, each as crossings with their brackets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+
+from phaseline.analysis.diagram.mesh import Mesh
+from phaseline.analysis.diagram.profiles import Mask, extent
+from phaseline.analysis.diagram.regions import FEWEST_OPEN_LINKS
+from phaseline.analysis.diagram.result import Crossing, Place
+from phaseline.analysis.diagram.ridges import Ridges
+from phaseline.analysis.diagram.states import States
+from phaseline.analysis.observables import Array
+from phaseline.stats.resampling import Indices
+
+_CLEARANCE = 2
+"""In links. Closer to a border, a ridge is that border as another feature sees it."""
+
+
+@dataclass(frozen=True)
+class Line:
+    """A boundary whose regions have no names yet."""
+
+    regions: tuple[int, int]
+    feature: str
+    crossings: list[Crossing]
+    edges: list[int]
+    """Of the mesh, for each crossing."""
+    links: list[tuple[int, int]]
+    ends: list[Place]
+    covered: set[int]
+    """The points inside its brackets."""
+
+
+@dataclass(frozen=True)
+class Tracer:
+    states: States
+    mesh: Mesh
+    ridges: Ridges
+    labels: Indices
+
+    def lines(self) -> list[Line]:
+        sides = np.sort(self.labels[self.ridges.links], axis=1)
+        is_border = sides[:, 0] != sides[:, 1]
+        borders = [
+            self._border(np.flatnonzero((sides == pair).all(axis=1)))
+            for pair in np.unique(sides[is_border], axis=0)
+        ]
+        found = [line for line in borders if line]
+        return found + list(
+            self._inner_lines(is_border, {p for each in found for p in each.covered})
+        )
+
+    def _border(self, links: Indices) -> Line | None:
+        ridges = self.ridges
+        sides = self.labels[ridges.links[links]]
+        directions = np.sign(sides[:, 1] - sides[:, 0])
+        signs = ridges.signs[links] * directions[:, None]
+        channel = self._best_channel(links, np.abs(signs.sum(axis=0)))
+        is_ridge = signs[:, channel] * np.sign(signs[:, channel].sum()) > 0
+        if not is_ridge.any():
+            return None
+        # The line also passes the map's margin, and a gap in its ridge, if the step is there.
+        steps = np.abs(np.diff(ridges.channels[channel].means[ridges.links[links]])[:, 0])
+        is_beside = self.mesh.touching(ridges.edges[links])[is_ridge].any(axis=0)
+        is_large = steps > 0.4 * np.median(steps[is_ridge])
+        is_kept = is_ridge | (is_beside & signs.any(axis=1))
+        is_kept |= is_large & (is_beside | ~ridges.is_testable[links])
+        is_open = ~is_kept & ~is_beside & ridges.is_testable[links]
+        return self._line(links[is_kept], channel, ridges.edges[links[is_open]])
+
+    def _inner_lines(self, is_border: Mask, covered: set[int]) -> Iterator[Line]:
+        """Ridges that enclose nothing, such as a first-order line up to its critical point."""
+        ridges = self.ridges
+        is_taken = is_border | np.isin(self.mesh.edges[ridges.edges], list(covered)).any(axis=1)
+        while True:
+            is_free = ~self._widened(is_taken)
+            chains = [
+                (chain, channel)
+                for channel, signs in enumerate(ridges.signs.T)
+                for chain in self._chains(np.flatnonzero(is_free & (signs != 0)), channel)
+            ]
+            if not chains:
+                return
+            chain, channel = max(chains, key=lambda each: len(each[0]))
+            is_taken[chain] = True
+            yield self._line(chain, channel, None)
+
+    def _widened(self, is_taken: Mask) -> Mask:
+        points = self.mesh.edges[self.ridges.edges]
+        for _ in range(_CLEARANCE):
+            is_taken = np.isin(points, points[is_taken]).sum(axis=1) > 0
+        return is_taken
+
+    def _chains(self, links: Indices, channel: int) -> list[Indices]:
+        """Links that touch, with the channel rising towards the same side."""
+        if len(links) < FEWEST_OPEN_LINKS:
+            return []
+        edges = self.ridges.edges[links]
+        uphill = self.mesh.vectors[edges] * self.ridges.signs[links, channel, None]
+        count, parts = connected_components(self.mesh.touching(edges) & (uphill @ uphill.T >= 0))
+        chains = [links[parts == part] for part in range(count)]
+        return [each for each in chains if self._length(each, channel) >= FEWEST_OPEN_LINKS]
+
+    def _length(self, links: Indices, channel: int) -> int:
+        """The most crossings that run side by side, so that a ridge's width does not count."""
+        edges = self._line(links, channel, None).edges
+        return int(np.bincount(np.abs(self.mesh.vectors[edges]).argmax(axis=1)).max())
+
+    def _best_channel(self, links: Indices, votes: Indices) -> int:
+        """Of those with nearly the most ridges: the largest step for its range. Logarithms last."""
+        pairs = self.ridges.links[links]
+
+        def merit(index: int) -> tuple[bool, float]:
+            means = self.ridges.channels[index].means
+            step = np.median(np.abs(np.diff(means[pairs]))) / np.ptp(means)
+            return index < len(self.states.names), float(step * votes[index])
+
+        return max(np.flatnonzero(votes >= 0.75 * votes.max()).tolist(), key=merit)
+
+    def _line(self, links: Indices, channel: int, open_edges: Indices | None) -> Line:
+        """`open_edges` are those of a border that has no ridge. None for an inner line."""
+        mesh, covered = self.mesh, set()
+        found: dict[tuple[Place, Place], tuple[Crossing, int]] = {}
+        marker = self.ridges.channels[channel]
+        profiles = [
+            np.stack([mesh.along(marker.means[layer]), mesh.along(marker.spreads[layer])], axis=1)
+            for layer in self.states.layers
+        ]
+        for edge, layer in zip(
+            self.ridges.edges[links].tolist(), self.ridges.layers[links], strict=True
+        ):
+            crossing, inside = self._crossing(edge, profiles[layer][edge], layer)
+            found.setdefault(crossing.bracket, (crossing, edge))
+            covered |= inside
+        kept = _without_nested(list(found.values()))
+        crossings, edges = [each for each, _ in kept], [edge for _, edge in kept]
+        places = mesh.scaled(np.array([each.place for each in crossings]))
+        distances = np.linalg.norm(places[:, None] - places, axis=2) + 1e-9
+        reach = 2.5 * np.linalg.norm(mesh.vectors, axis=1).max()
+        pairs = np.transpose(minimum_spanning_tree(distances * (distances < reach)).nonzero())
+        low, high = np.sort(self.labels[self.ridges.links[links[0]]]).tolist()
+        return Line(
+            (low, high),
+            marker.feature,
+            crossings,
+            edges,
+            [(one, other) for one, other in pairs.tolist()],
+            [crossings[index].place for index in self._ends(places, pairs, open_edges)],
+            covered,
+        )
+
+    def _ends(self, places: Array, pairs: Indices, open_edges: Indices | None) -> list[int]:
+        mesh = self.mesh
+        if open_edges is not None:
+            middles = mesh.scaled(mesh.places)[mesh.edges[open_edges]].mean(axis=1)
+            if len(middles) < 2:
+                return []
+            return [int(np.linalg.norm(places[:, None] - middles, axis=2).min(axis=1).argmin())]
+        distances = np.linalg.norm(places[:, None] - places, axis=2)
+        tips = np.unravel_index(distances.argmax(), distances.shape)
+        margin = 1.1 * np.median(np.linalg.norm(mesh.vectors, axis=1))
+        return [int(tip) for tip in tips if np.abs(places[tip] - 0.5).max() < 0.5 - margin]
+
+    def _crossing(self, edge: int, profile: Array, layer: int) -> tuple[Crossing, set[int]]:
+        """Its bracket holds the whole ridge, and the points whose starts end on both sides."""
+        stops, points = self.mesh.stops[edge], self.mesh.nearest(edge)
+        first, last, centre = extent(stops, *profile)
+        is_settled = self.states.is_settled[self.states.layers[layer, points[[first, last]]]].all()
+        is_torn = self._is_torn(edge, layer)[points] & ~np.isnan(stops)
+        while is_torn[first] and first > 0 and not np.isnan(stops[first - 1]):
+            first -= 1
+        while is_torn[last] and last + 1 < len(stops) and not np.isnan(stops[last + 1]):
+            last += 1
+        has_hysteresis = bool(is_torn[first : last + 1].any())
+        centre = (stops[first] + stops[last]) / 2 if has_hysteresis else centre
+        low, high, place = (
+            self.mesh.place_at(edge, at) for at in (stops[first], stops[last], centre)
+        )
+        inside = set(points[first + 1 : last].tolist())
+        return Crossing(place, (low, high), bool(is_settled), has_hysteresis), inside
+
+    def _is_torn(self, edge: int, layer: int) -> Mask:
+        """For each point: whether one start ends on each side of this edge."""
+        means, layers = self.states.standardised, self.states.layers
+        one, other = layers[layer, self.mesh.edges[edge]]
+        if self.labels[one] != self.labels[other]:
+            reached = self.labels[layers]
+            return (reached == self.labels[one]).any(axis=0) & (reached == self.labels[other]).any(
+                axis=0
+            )
+        jump = means[other] - means[one]
+        return np.ptp(means[layers] @ jump, axis=0) > 0.5 * jump @ jump
+
+
+def _without_nested(found: list[tuple[Crossing, int]]) -> list[tuple[Crossing, int]]:
+    """Two edges of one ridge on one row make one crossing: that with the wider bracket."""
+
+    def holds(outer: Crossing, inner: Crossing) -> bool:
+        box, ends = np.sort(outer.bracket, axis=0), np.array(inner.bracket)
+        return (
+            outer is not inner
+            and not np.ptp(box, axis=0).all()
+            and bool(((box[0] <= ends) & (ends <= box[1])).all())
+        )
+
+    return [
+        (each, edge) for each, edge in found if not any(holds(other, each) for other, _ in found)
+    ]

@@ -1,0 +1,144 @@
+"""Join the states into regions, the most alike first, until only ridges lie between them."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phaseline.analysis.diagram.mesh import Mesh
+from phaseline.analysis.diagram.ridges import Ridges
+from phaseline.analysis.diagram.states import States
+from phaseline.stats.resampling import Indices
+
+RIDGE_SHARE = 0.4
+"""Of a border's testable links, on which one channel must have a ridge, in one direction."""
+FEWEST_RIDGE_LINKS = 2
+FEWEST_OPEN_LINKS = 3
+"""For a line that encloses nothing."""
+FEWEST_POINTS = 4
+
+
+@dataclass(frozen=True)
+class _Border:
+    """Sums over the links between two regions."""
+
+    links: int
+    distance: float
+    testable: int
+    signs: NDArray[np.int64]
+    """For each channel, from the region that holds this border to the other."""
+
+    def __add__(self, other: _Border) -> _Border:
+        return _Border(
+            self.links + other.links,
+            self.distance + other.distance,
+            self.testable + other.testable,
+            self.signs + other.signs,
+        )
+
+    def __neg__(self) -> _Border:
+        return _Border(self.links, self.distance, self.testable, -self.signs)
+
+    @property
+    def votes(self) -> int:
+        return int(np.abs(self.signs).max())
+
+
+def find_regions(
+    states: States, mesh: Mesh, ridges: Ridges, anchored: Mapping[int, str]
+) -> Indices:
+    """A label for each state. Differently anchored regions stay apart if a ridge runs between."""
+    regions = _Regions(states, ridges, anchored)
+    regions.join(lambda one, other: not regions.are_apart(one, other, 1))
+    # What is too thin for a phase lies on a boundary. It goes to the most alike neighbour.
+    while thin := set(regions.borders) - _with_plateau(regions.labels, states, mesh, ridges):
+        if not regions.join(lambda one, other: one in thin or other in thin, limit=1):
+            break
+        regions.join(lambda one, other: not regions.are_apart(one, other, 1))
+    regions.join(lambda one, other: not regions.are_apart(one, other, FEWEST_RIDGE_LINKS))
+    return np.unique(regions.labels, return_inverse=True)[1]
+
+
+def _with_plateau(labels: Indices, states: States, mesh: Mesh, ridges: Ridges) -> set[int]:
+    """The regions that have a point with level ground in two directions."""
+    ends = labels[ridges.links]
+    is_level = (ends[:, 0] == ends[:, 1]) & ~ridges.signs.any(axis=1)
+    vectors = mesh.vectors[ridges.edges[is_level]]
+    directions = np.exp(2j * np.arctan2(*vectors.T))
+    sums, counts = np.zeros(len(labels), complex), np.zeros(len(labels))
+    for side in ridges.links[is_level].T:
+        np.add.at(sums, side, directions)
+        np.add.at(counts, side, 1)
+    points = states.point_of
+    return {
+        label
+        for label in np.unique(labels[np.abs(sums) < 0.8 * counts]).tolist()
+        if len(np.unique(points[labels == label])) >= FEWEST_POINTS
+    }
+
+
+class _Regions:
+    def __init__(self, states: States, ridges: Ridges, anchored: Mapping[int, str]) -> None:
+        self.labels = np.arange(len(states.means))
+        self.names = {state: {name} for state, name in anchored.items()}
+        self.borders: dict[int, dict[int, _Border]] = {
+            state: {} for state in range(len(self.labels))
+        }
+        features = states.standardised
+
+        def add(one: int, other: int, testable: int, signs: NDArray[np.int64]) -> None:
+            distance = float(np.linalg.norm(features[one] - features[other]))
+            self._extend(one, other, _Border(1, distance, testable, signs))
+
+        signs = ridges.signs.astype(np.int64)
+        for link, (one, other) in enumerate(ridges.links.tolist()):
+            add(one, other, int(ridges.is_testable[link]), signs[link])
+        for at_point in states.layers.T.tolist():
+            for one, other in combinations(set(at_point), 2):
+                add(one, other, 0, np.zeros_like(signs[0]))
+
+    def are_apart(self, one: int, other: int, fewest: int) -> bool:
+        border = self.borders[one][other]
+        names, others = self.names.get(one), self.names.get(other)
+        if names and others and names.isdisjoint(others) and border.votes >= FEWEST_OPEN_LINKS:
+            return True
+        return border.votes >= max(fewest, RIDGE_SHARE * border.testable)
+
+    def join(self, may_join: Callable[[int, int], bool], limit: int | None = None) -> int:
+        """Returns the number of joins."""
+        queue = [entry for one in self.borders for entry in self._entries(one)]
+        heapq.heapify(queue)
+        joins = 0
+        while queue and joins != limit:
+            distance, one, other = heapq.heappop(queue)
+            border = self.borders.get(one, {}).get(other)
+            if border and distance == border.distance / border.links and may_join(one, other):
+                joins += 1
+                for entry in self._absorb(one, other):
+                    heapq.heappush(queue, entry)
+        return joins
+
+    def _entries(self, one: int) -> list[tuple[float, int, int]]:
+        return [
+            (each.distance / each.links, one, other) for other, each in self.borders[one].items()
+        ]
+
+    def _absorb(self, one: int, other: int) -> list[tuple[float, int, int]]:
+        self.labels[self.labels == other] = one
+        if other in self.names:
+            self.names[one] = self.names.get(one, set()) | self.names.pop(other)
+        for third, border in self.borders.pop(other).items():
+            del self.borders[third][other]
+            if third != one:
+                self._extend(one, third, border)
+        return self._entries(one)
+
+    def _extend(self, one: int, other: int, border: _Border) -> None:
+        if other in self.borders[one]:
+            border += self.borders[one][other]
+        self.borders[one][other], self.borders[other][one] = border, -border
