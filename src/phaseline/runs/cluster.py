@@ -10,7 +10,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any, Self
 
 import phaseline
@@ -54,16 +54,20 @@ def connect(client: Client | None, address: str | None) -> Iterator[Client]:
         own = Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
         raise PhaselineError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    try:
+    with _quiet("distributed"), _quiet("distributed.client"), closing(own):
         yield own
+
+
+@contextmanager
+def _quiet(name: str) -> Iterator[None]:
+    """A client that loses its scheduler logs tracebacks, where we give a message."""
+    log = logging.getLogger(name)
+    level = log.level
+    log.setLevel(logging.CRITICAL)
+    try:
+        yield
     finally:
-        # A client that is closed while it seeks a lost scheduler logs a traceback.
-        log = logging.getLogger("distributed.client")
-        was_disabled, log.disabled = log.disabled, True
-        try:
-            own.close()
-        finally:
-            log.disabled = was_disabled
+        log.setLevel(level)
 
 
 class Cluster:
