@@ -90,7 +90,8 @@ def test_a_run_begins_where_its_parent_s_thermalisation_ended(tmp_path):
 
 
 def test_cdt_grows_from_a_smaller_volume(tmp_path):
-    grid = 'topology = "sphere"\nvolume = [400, 1600]\nkappa0 = 2.2\ndelta = 0.6\nstart = "from-smaller"'
+    grid = 'topology = "sphere"\nvolume = [400, 1600]\nkappa0 = 2.2\ndelta = 0.6'
+    grid += '\nstart = "from-smaller"'
     sampling = "samples = 200\nthermalisation = 1000\nsweeps_per_sample = 2"
     phaseline.simulate(write_study(tmp_path, grid, sampling, "cdt"), tmp_path)
     check_triangulation(phaseline.load_triangulation(tmp_path, volume=1600), "sphere")

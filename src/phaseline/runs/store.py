@@ -7,6 +7,7 @@ two writers the first wins and the other reads its work. See docs/formats.md.
 from __future__ import annotations
 
 import json
+import os
 import re
 import secrets
 import zlib
@@ -215,7 +216,7 @@ def _start_path(runs: Path, label: str) -> Path:
 
 def _highest_number(folder: Path, pattern: re.Pattern[str]) -> int:
     with explain_os_errors("read", folder):
-        names = [path.name for path in folder.iterdir()] if folder.is_dir() else []
+        names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (twice as fast)
     return max((int(match[1]) for match in map(pattern.fullmatch, names) if match), default=0)
 
 

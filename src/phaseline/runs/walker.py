@@ -78,7 +78,7 @@ class Walker:
 
     def step(self) -> None:
         """Make one short call of each chain."""
-        began, cpu_began, sweeps = time.monotonic(), time.process_time(), self.record.sweeps
+        began, cpu_began, sweeps = time.monotonic(), time.thread_time(), self.record.sweeps
         try:
             if self.record.stage == "sampling":
                 self._sample()
@@ -90,7 +90,7 @@ class Walker:
                 self._thermalise_for(self.run.sampling.thermalisation)
         except RunError as error:
             self._fail(error)
-        self.record.cpu_seconds += (time.process_time() - cpu_began) / len(self._records)
+        self.record.cpu_seconds += (time.thread_time() - cpu_began) / len(self._records)
         if made := self.record.sweeps - sweeps:
             affordable = int(made * CALL_SECONDS / (time.monotonic() - began + 1e-9))
             self._call_sweeps = max(1, min(affordable, 8 * self._call_sweeps))
