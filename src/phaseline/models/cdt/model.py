@@ -50,7 +50,9 @@ class Cdt:
         return chain
 
     def gains_from_tempering(self, low: CdtParameters, high: CdtParameters) -> bool:
-        return False
+        """Small spheres on a fine grid of delta. A large run needs a core of its own."""
+        step = abs(high.delta - low.delta) * low.volume**0.5
+        return low.topology == "sphere" and low.volume <= 2000 and 0 < step <= 0.7
 
     def restore(self, point: CdtParameters, state: State) -> CdtChain:
         from phaseline.models.cdt.chain import CdtChain

@@ -13,7 +13,7 @@ LEAST_AGE = 400
 LEAST_AUTOMATIC_AGE = 16_000
 """The torus gains vertices for about this long, too gently for a test of drift to notice."""
 LEAST_INHERITED_AGE = 4_000
-"""After a thermalised run at about the same volume, which has gained those vertices."""
+"""After a thermalised run of half the volume or more, which has gained those vertices."""
 MOST_ATTEMPTS = 100
 """For each unit of volume in a sweep. It binds only where hardly a move is possible."""
 
@@ -55,7 +55,7 @@ class Tuning:
         """Begin from what a thermalised neighbour found."""
         if point.kappa4 is None:
             self.kappa4 = kappa4
-        if abs(self.excess) < point.volume / 4:
+        if self.starting_n41 > 0.45 * point.volume:
             self.least_age = min(self.least_age, LEAST_INHERITED_AGE)
 
     def volume_fixing(self, point: CdtParameters) -> tuple[float, float]:
