@@ -1,0 +1,162 @@
+"""A self-refining scan: simulate a round, analyse it, record what to add, and repeat."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from phaseline.analysis import analyze
+from phaseline.analysis.effort import Wish, within_budget
+from phaseline.analysis.next_round import NextRound, Step
+from phaseline.analysis.reading import Reading
+from phaseline.campaign.refine_options import Refine
+from phaseline.campaign.refinement_scope import Scope, key
+from phaseline.errors import PhaselineError
+from phaseline.runs.decisions import Decision, Decisions, Order, damaged
+from phaseline.runs.load import load_scan
+from phaseline.runs.plan import Request
+from phaseline.runs.status import RunStatus, Status, format_duration, read_status
+from phaseline.scan import START, Value
+from phaseline.stats.estimate import Estimate
+
+Readings = Mapping[str, Reading]
+"""By the label of a part."""
+
+_LEAST_OF_BUDGET = 0.1
+"""A smaller rest would buy no visible gain."""
+_PURPOSES = {
+    "locate": "adding points around the signal",
+    "search": "looking harder",
+    "cross": "crossing the jump from both sides",
+    "sample": "adding samples where they count",
+}
+
+
+def refine(
+    request: Request,
+    folder: str | PathLike[str],
+    simulate: Callable[[Request], Status],
+    say: Callable[[str], None] = lambda text: None,
+) -> Status:
+    """Carry a study with a `[refine]` table as far as `simulate` goes, and return its last status.
+
+    Each request holds all the points so far, so the status names all the runs to analyse.
+    """
+    scope, decisions = Scope(request), Decisions(Path(folder))
+    while True:
+        made = decisions.read()
+        asked = scope.with_orders(order for decision in made for order in decision.orders)
+        history = _history(decisions, made, scope.goal)
+        for line in _lines(history[-1], len(made)) if history else ():
+            say(line)
+        status = simulate(asked)
+        if history and all(reading.reason for reading in history[-1].values()):
+            return status
+        runs = _runs_of(asked, decisions.folder)
+        if not _are_over(runs, asked, scope):
+            if not status.unfinished:
+                say("the next round is planned when the other commands have finished this one")
+            return status
+        decisions.publish(len(made) + 1, _decide(scope, decisions.folder, runs, history))
+
+
+def _history(decisions: Decisions, made: Sequence[Decision], goal: str) -> list[Readings]:
+    """Of the decisions since the study last changed."""
+    history: list[Readings] = []
+    for number, decision in enumerate(made, start=1):
+        try:
+            readings = {part: Reading(**each) for part, each in decision.readings.items()}
+        except ValidationError as error:
+            raise damaged(decisions.path(number)) from error
+        history = [*history, readings] if decision.goal == goal else []
+    return history
+
+
+def _runs_of(asked: Request, folder: Path) -> list[RunStatus]:
+    wanted = {key(point.parameters) for point in asked.points}
+    return [run for run in read_status(folder).runs if key(run.plan.parameters) in wanted]
+
+
+def _are_over(runs: Sequence[RunStatus], asked: Request, scope: Scope) -> bool:
+    """By this request, since a command that lags may have published a plan that asks for less."""
+    wanted = {key(point.parameters): scope.samples(point) for point in asked.points}
+    return all(
+        run.state == "failed" or run.record.samples >= wanted[key(run.plan.parameters)]
+        for run in runs
+    )
+
+
+def _decide(
+    scope: Scope, folder: Path, runs: Sequence[RunStatus], history: Sequence[Readings]
+) -> Decision:
+    goal = Refine(**scope.request.refine)
+    steps = {
+        part: _step(scope, folder, runs, part, [each[part] for each in history])
+        for part in scope.parts
+    }
+    spent = sum(run.record.cpu_seconds for run in runs)
+    left = goal.budget_seconds - spent
+    held = {key(run.plan.parameters): run for run in runs}
+    wishes = [
+        wish
+        for step in steps.values()
+        for wish in step.wishes
+        # A run that failed is not in the scan, and would be wished for again and again.
+        if (run := held.get(key(_parameters(wish, scope)))) is None or run.state != "failed"
+    ]
+    is_spent = left < _LEAST_OF_BUDGET * goal.budget_seconds
+    bought = [] if is_spent else within_budget(wishes, left)
+    orders = {
+        key(parameters := _parameters(wish, scope)): Order(
+            parameters=parameters, samples=wish.samples
+        )
+        for wish in sorted(bought, key=lambda wish: wish.samples)
+    }
+    busy = {scope.part(order.parameters) for order in orders.values()}
+    hopeful = {scope.part(wish.like.parameters) for wish in wishes}
+    readings = {}
+    for part, step in steps.items():
+        ending = {}
+        if part in hopeful - busy:
+            reason = f"The budget is spent: the runs took {format_duration(spent)} of CPU time."
+            ending = {"action": "spent", "reason": reason}
+        elif part not in busy and not step.reading.reason:
+            ending = {"action": "hopeless", "reason": "The runs that would help have failed."}
+        readings[part] = step.reading.model_dump(exclude_defaults=True) | ending
+    return Decision(goal=scope.goal, readings=readings, orders=[orders[k] for k in sorted(orders)])
+
+
+def _step(
+    scope: Scope, folder: Path, runs: Sequence[RunStatus], part: str, earlier: Sequence[Reading]
+) -> Step:
+    if earlier and earlier[-1].reason:
+        return Step(earlier[-1])
+    own = [run for run in runs if scope.part(run.plan.parameters) == part]
+    try:
+        result = analyze(load_scan(folder, {run.plan.name for run in own}), scope.options)
+    except PhaselineError as error:
+        if not any(run.state == "failed" for run in own):
+            raise
+        reason = f"Too many runs failed: {str(error).splitlines()[0]}."
+        return Step(Reading(verdict="inconclusive", action="hopeless", reason=reason))
+    target, samples = scope.request.refine.get("error", 0), scope.request.sampling.samples
+    return NextRound(result, target, samples, earlier, scope.crossing_starts).step()
+
+
+def _parameters(wish: Wish, scope: Scope) -> dict[str, Value]:
+    own = dict(wish.like.parameters) | ({START: wish.start} if wish.start else {})
+    return own if wish.is_extension else own | {scope.coupling: wish.coupling}
+
+
+def _lines(readings: Readings, number: int) -> list[str]:
+    lines = []
+    for part, reading in readings.items():
+        found = reading.verdict
+        if reading.value is not None and reading.error is not None:
+            found += f" at {Estimate(reading.value, reading.error)}"
+        then = f". {reading.reason}" if reading.reason else f"; {_PURPOSES[reading.action]}"
+        lines.append(f"round {number}: {part}{': ' * bool(part)}{found}{then}")
+    return lines

@@ -1,0 +1,119 @@
+"""What a self-refining study may add: its parts, its lines along the coupling, and their ranges."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import pandas as pd
+from pydantic import ValidationError
+
+from phaseline.analysis import Options, axes
+from phaseline.errors import PhaselineError
+from phaseline.models import get_model
+from phaseline.models.protocol import StartsFromArrays
+from phaseline.runs.decisions import Order
+from phaseline.runs.kinship import FROM_ABOVE, FROM_BELOW
+from phaseline.runs.plan import Point, Request
+from phaseline.scan import START, Run, Scan, Value
+
+Parameters = Mapping[str, Value]
+
+
+class Scope:
+    """A line is the points that differ only in the coupling and the start.
+
+    Raises `PhaselineError` if no point can be put between those of the study.
+    """
+
+    def __init__(self, request: Request) -> None:
+        self.request, options = request, Options.of(request.analysis)
+        no_samples = pd.DataFrame()
+        runs = [
+            Run(f"number {number}", point.parameters, no_samples, physics=point.layout.physics)
+            for number, point in enumerate(request.points, start=1)
+        ]
+        scan = Scan(runs, request.points[0].layout.physics)
+        scan = scan.with_physics(lambda run, physics: options.override(physics))
+        self.coupling = axes.choose_coupling(scan, options.coupling)
+        self.options = options.model_copy(update={"coupling": self.coupling, "detectors": []})
+        """They give the study's verdict, and nothing else."""
+        self._splitting = axes.splitting_parameters(scan, self.coupling)
+        self._lines: dict[str, list[Point]] = {}
+        for point in request.points:
+            self._lines.setdefault(self._line(point.parameters), []).append(point)
+        self._require_lines(scan)
+        self._require_any_value()
+        is_warm = isinstance(get_model(request.model), StartsFromArrays)
+        can_cross = is_warm and request.along == self.coupling
+        self.crossing_starts = [FROM_BELOW, FROM_ABOVE] if can_cross else []
+        self.parts = list(dict.fromkeys(self.part(point.parameters) for point in request.points))
+
+    @property
+    def goal(self) -> str:
+        """A digest of all that a decision depends on, but for the samples."""
+        request = self.request
+        asked = [
+            sorted(key(point.parameters) for point in request.points),
+            request.sampling.model_dump(exclude_defaults=True),
+            self.options.model_dump(exclude_defaults=True),
+            request.refine,
+        ]
+        return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:16]
+
+    def part(self, parameters: Parameters) -> str:
+        """Such as `q = 3`; empty where nothing splits the scan."""
+        given = [name for name in self._splitting if name in parameters]
+        return ", ".join(axes.label(name, parameters[name]) for name in given)
+
+    def with_orders(self, orders: Iterable[Order]) -> Request:
+        """The study and what was ordered, unless it has since lost that line or range."""
+        points = {key(point.parameters): point for point in self.request.points}
+        for order in orders:
+            line = self._lines.get(self._line(order.parameters), [])
+            starts = [*self.crossing_starts, *(point.parameters.get(START) for point in line)]
+            if order.parameters.get(START) not in starts:
+                continue
+            couplings = [float(point.parameters[self.coupling]) for point in line]
+            if line and min(couplings) <= float(order.parameters[self.coupling]) <= max(couplings):
+                held = points.get(name := key(order.parameters))
+                samples = max(order.samples, self.samples(held) if held else 0)
+                points[name] = Point(dict(order.parameters), line[0].layout, samples)
+        return replace(self.request, points=list(points.values()))
+
+    def samples(self, point: Point) -> int:
+        return point.samples or self.request.sampling.samples
+
+    def _line(self, parameters: Parameters) -> str:
+        along = (self.coupling, START)
+        return key({name: value for name, value in parameters.items() if name not in along})
+
+    def _require_lines(self, scan: Scan) -> None:
+        known = (self.coupling, scan.physics.size, START, *self._splitting)
+        for runs in axes.group_by(scan.runs, self._splitting).values():
+            known_here = (*known, *axes.fixed_parameters(runs))
+            if others := [name for name in axes.parameter_names(runs) if name not in known_here]:
+                raise PhaselineError(
+                    f"{others[0]} changes with {self.coupling}, so its value at a new point is "
+                    "unknown; give it one value, or leave it to be tuned"
+                )
+
+    def _require_any_value(self) -> None:
+        points = self.request.points
+        low, high = sorted({float(point.parameters[self.coupling]) for point in points})[:2]
+        between = low + (high - low) / 3.14159
+        own = {name: value for name, value in points[0].parameters.items() if name != START}
+        schema = get_model(self.request.model).parameters
+        try:
+            schema.model_validate_json(json.dumps(own | {self.coupling: between}))
+        except ValidationError as error:
+            raise PhaselineError(
+                f"the model takes no {self.coupling} between {low:g} and {high:g}: "
+                f"{error.errors()[0]['msg']}"
+            ) from None
+
+
+def key(parameters: Parameters) -> str:
+    return json.dumps(dict(parameters), sort_keys=True)
