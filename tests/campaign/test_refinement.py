@@ -182,6 +182,7 @@ def test_failed_runs_end_the_scan(tmp_path):
     [
         ("q = 2\nL = [8, 16]\nT = 1.0", "two or more values of a coupling"),
         ("q = [2, 3]\nL = 8\nT = 1.0\n[analysis]\ncoupling = 'q'", "no q between 2 and 3"),
+        ("q = [2, 3]\nL = 8\nT = [1, 2]\n[analysis]\ncoupling = 'q,T'", "a phase diagram"),
     ],
 )
 def test_what_cannot_be_refined_is_refused_before_any_run(tmp_path, parameters, cause):

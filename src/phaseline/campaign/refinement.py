@@ -45,7 +45,10 @@ def refine(
 
     Each request holds all the points so far, so the status names all the runs to analyse.
     """
-    scope, decisions = Scope(request), Decisions(Path(folder))
+    try:
+        scope, decisions = Scope(request), Decisions(Path(folder))
+    except PhaselineError as error:
+        raise PhaselineError(f"the study's [refine] table cannot be followed: {error}") from None
     while True:
         made = decisions.read()
         asked = scope.with_orders(order for decision in made for order in decision.orders)

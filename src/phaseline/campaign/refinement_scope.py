@@ -30,6 +30,8 @@ class Scope:
 
     def __init__(self, request: Request) -> None:
         self.request, options = request, Options.of(request.analysis)
+        if len(options.couplings) > 1:
+            raise PhaselineError("a phase diagram has two couplings, and only one can be refined")
         no_samples = pd.DataFrame()
         runs = [
             Run(f"number {number}", point.parameters, no_samples, physics=point.layout.physics)
