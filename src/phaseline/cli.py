@@ -147,7 +147,14 @@ def analyze(
     ],
     output: Output,
     coupling: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The parameter to seek a transition along.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The parameter to scan along. A,B gives a phase diagram."
+        ),
+    ] = None,
+    anchor: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help='Names a phase, as "C: a=2.2, b=0.6". May be repeated.'),
     ] = None,
     features: Annotated[
         str | None, typer.Option(metavar="A,B", help="The observables that detectors see.")
@@ -191,6 +198,7 @@ def analyze(
     """Analyse runs or your own files, and write the report."""
     options: dict[str, Any] = {
         "coupling": coupling,
+        "anchors": anchor or None,
         "features": _split(features),
         "detectors": _split(detectors),
         "order_parameters": order_parameter or None,

@@ -45,6 +45,8 @@ def headline(result: Result) -> str:
     phases = "One phase" if len(diagram.phases) == 1 else f"{len(diagram.phases)} phases"
     if kinds.total() == 1:
         return f"{phases} in {where}. The boundary {told[0].removeprefix('1 ')}."
+    if len(kinds) == 1:
+        return f"{phases} in {where}. The {told[0].replace(' ', ' boundaries ', 1)}."
     return f"{phases} in {where}. Of the boundaries, {_listed(told)}."
 
 

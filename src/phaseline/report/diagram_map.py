@@ -32,10 +32,12 @@ _POINTS: dict[str, dict[str, Any]] = {
     HYSTERESIS: {"marker": "x", "markersize": 4.5, "color": DARKS[0]},
 }
 _NAME_LENGTH = 28
+_COLOURS = (*COLOURS[:4], *COLOURS[:3:-1])
+"""The second blue comes last: as tints, the two look alike."""
 
 
 def phase_colours(diagram: Diagram) -> dict[str, str]:
-    return dict(zip((phase.name for phase in diagram.phases), cycle(COLOURS), strict=False))
+    return dict(zip((phase.name for phase in diagram.phases), cycle(_COLOURS), strict=False))
 
 
 def draw_diagram(axes: Axes, diagram: Diagram) -> Axes:
@@ -136,7 +138,7 @@ def _draw_phases(axes: Axes, diagram: Diagram) -> list[Artist]:
         axes.annotate(
             short(phase.name),
             phase.centre,
-            (0, 8),
+            (0, 11),
             textcoords="offset points",
             ha="left" if across < 0.12 else "right" if across > 0.88 else "center",
             parse_math=False,

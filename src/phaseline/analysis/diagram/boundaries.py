@@ -70,7 +70,7 @@ class Tracer:
         is_large = steps > 0.4 * np.median(steps[is_ridge])
         is_kept = is_ridge | (is_beside & signs.any(axis=1))
         is_kept |= is_large & (is_beside | ~ridges.is_testable[links])
-        is_open = ~is_kept & ~is_beside & ridges.is_testable[links]
+        is_open = ~is_large & ~is_kept & ~is_beside & ridges.is_testable[links]
         return self._line(links[is_kept], channel, ridges.edges[links[is_open]])
 
     def _inner_lines(self, is_border: Mask, covered: set[int]) -> Iterator[Line]:

@@ -14,7 +14,8 @@ Mask = NDArray[np.bool_]
 
 SIGMAS = 3.5
 STEP_FACTORS = {1: 2.0, 2: 3.0, 3: 4.0}
-"""By the gaps that a step spans. The top of a smooth curve reaches 1.33, 1.5 and 1.8."""
+"""By the gaps that a step spans. The top of a smooth curve reaches 1.33, 1.5 and 1.8.
+Each is 1 more where the map ends after a single gap."""
 LONE_STEP_FACTOR = 5.0
 """Over the next gaps alone, since another boundary may lie just behind them."""
 _LEAST_RISE = 1.3
@@ -82,14 +83,17 @@ class Lines:
         peak, top = core.max(axis=1), np.fmax.reduce(flanks, axis=1)
         # A gradient under the step is taken off only where four flanks show how steady it is.
         base = np.fmin.reduce(flanks, axis=1)
-        base = np.where(np.isnan(flanks).any(axis=1) | is_lone, np.minimum(base, 0), base)
-        factor = LONE_STEP_FACTOR if is_lone else STEP_FACTORS[last - first]
+        is_cut = np.isnan(flanks).any(axis=1)
+        base = np.where(is_cut | is_lone, np.minimum(base, 0), base)
+        factor = LONE_STEP_FACTOR if is_lone else STEP_FACTORS[last - first] + is_cut
         mean, error = self._slopes(first, last)
         rises = mean - flanks[:, :2]
         height = rises.min(axis=1) * (self.stops[:, last] - self.stops[:, first])
         return (
             (peak - base > factor * (top - base))
-            & (peak > _LEAST_RISE * np.fmax.reduce(np.abs(flanks), axis=1))
+            & (peak > _LEAST_RISE * top)
+            # A wave turns round beside its steepest part, where a step may oppose a steady gradient.
+            & (peak > -np.where(top > base / 3, factor, _LEAST_RISE) * base)
             & (core[:, before] - top > _SHOULDER * (peak - top))
             & (core.min(axis=1) > top)
             # A dip in the middle would be a narrow phase between two steps.

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseline.analysis.diagram.mesh import Mesh
+from phaseline.analysis.diagram.profiles import Mask
 from phaseline.analysis.diagram.ridges import Ridges
 from phaseline.analysis.diagram.states import States
 from phaseline.stats.resampling import Indices
@@ -54,32 +55,39 @@ def find_regions(
 ) -> Indices:
     """A label for each state. Differently anchored regions stay apart if a ridge runs between."""
     regions = _Regions(states, ridges, anchored)
-    regions.join(lambda one, other: not regions.are_apart(one, other, 1))
-    # What is too thin for a phase lies on a boundary. It goes to the most alike neighbour.
-    while thin := set(regions.borders) - _with_plateau(regions.labels, states, mesh, ridges):
-        if not regions.join(lambda one, other: one in thin or other in thin, limit=1):
-            break
-        regions.join(lambda one, other: not regions.are_apart(one, other, 1))
+    points, is_level = states.point_of, ~ridges.signs.any(axis=1)
+    on_plateau = _on_plateau(is_level, len(points), mesh, ridges)
+
+    def is_thin(region: int) -> bool:
+        members = regions.labels == region
+        return not on_plateau[members].any() or len(set(points[members])) < FEWEST_POINTS
+
+    def is_loose(one: int, other: int) -> bool:
+        return is_thin(one) or is_thin(other)
+
+    def is_open(one: int, other: int) -> bool:
+        return not regions.are_apart(one, other, 1)
+
+    # The slopes of a wide ridge go to its two sides first, or those would meet only around it.
+    regions.join(lambda one, other: is_open(one, other) and is_loose(one, other))
+    regions.join(is_loose)
+    regions.join(is_open)
+    # What has no level ground of its own lies on a boundary, and is no phase.
+    is_inner = np.equal(*regions.labels[ridges.links].T)
+    on_plateau &= _on_plateau(is_level & is_inner, len(points), mesh, ridges)
+    regions.join(is_loose)
     regions.join(lambda one, other: not regions.are_apart(one, other, FEWEST_RIDGE_LINKS))
     return np.unique(regions.labels, return_inverse=True)[1]
 
 
-def _with_plateau(labels: Indices, states: States, mesh: Mesh, ridges: Ridges) -> set[int]:
-    """The regions that have a point with level ground in two directions."""
-    ends = labels[ridges.links]
-    is_level = (ends[:, 0] == ends[:, 1]) & ~ridges.signs.any(axis=1)
-    vectors = mesh.vectors[ridges.edges[is_level]]
-    directions = np.exp(2j * np.arctan2(*vectors.T))
-    sums, counts = np.zeros(len(labels), complex), np.zeros(len(labels))
+def _on_plateau(is_level: Mask, states: int, mesh: Mesh, ridges: Ridges) -> Mask:
+    """For each state: whether it has level links in two directions."""
+    directions = np.exp(2j * np.arctan2(*mesh.vectors[ridges.edges[is_level]].T))
+    sums, counts = np.zeros(states, complex), np.zeros(states)
     for side in ridges.links[is_level].T:
         np.add.at(sums, side, directions)
         np.add.at(counts, side, 1)
-    points = states.point_of
-    return {
-        label
-        for label in np.unique(labels[np.abs(sums) < 0.8 * counts]).tolist()
-        if len(np.unique(points[labels == label])) >= FEWEST_POINTS
-    }
+    return np.abs(sums) < 0.8 * counts
 
 
 class _Regions:
@@ -109,19 +117,15 @@ class _Regions:
             return True
         return border.votes >= max(fewest, RIDGE_SHARE * border.testable)
 
-    def join(self, may_join: Callable[[int, int], bool], limit: int | None = None) -> int:
-        """Returns the number of joins."""
+    def join(self, may_join: Callable[[int, int], bool]) -> None:
         queue = [entry for one in self.borders for entry in self._entries(one)]
         heapq.heapify(queue)
-        joins = 0
-        while queue and joins != limit:
+        while queue:
             distance, one, other = heapq.heappop(queue)
             border = self.borders.get(one, {}).get(other)
             if border and distance == border.distance / border.links and may_join(one, other):
-                joins += 1
                 for entry in self._absorb(one, other):
                     heapq.heappush(queue, entry)
-        return joins
 
     def _entries(self, one: int) -> list[tuple[float, int, int]]:
         return [
