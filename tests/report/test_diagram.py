@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from rich.console import Console
+from typer.testing import CliRunner
 
 import phaseline
+from phaseline.cli import app
 from phaseline.errors import PhaselineError
 from phaseline.report.terminal import show
 from planes import grid, plane, three_phase_means
@@ -46,6 +48,22 @@ def test_a_users_table_gives_a_report(tmp_path):
     axes = result.plot(Figure().add_subplot())
     axes.figure.savefig(tmp_path / "own.png")
     assert axes.get_legend().get_texts()[0].get_text() == NAME
+
+
+def test_the_command_takes_anchors_and_paths(tmp_path):
+    for run in plane(lambda a, b: [9 + 20 * (a > 0.5)], grid(6), samples=100).runs:
+        run.samples.to_csv(tmp_path / "a{a:.1f}_b{b:.1f}.csv".format(**run.parameters), index=False)
+    arguments = ["analyze", f"{tmp_path}/*.csv", "--pattern", "a{a}_b{b}.csv", "--coupling", "b,a"]
+    arguments += [
+        "--anchor",
+        "low: a=0, b=0",
+        "--anchor",
+        "high: b=0, a=1",
+        "-o",
+        f"{tmp_path}/out",
+    ]
+    printed = CliRunner().invoke(app, arguments, catch_exceptions=False).output
+    assert "2 phases in the (b, a) plane" in printed and "low | high" in printed
 
 
 def test_a_third_parameter_splits_the_diagram(tmp_path):

@@ -79,7 +79,10 @@ def analyze_folder(
 
     `options` are the fields of `Options`. They override the study's `[analysis]` table.
     """
-    chosen = Options.of(Store(Path(folder)).plan().analysis | options)
+    stored = dict(Store(Path(folder)).plan().analysis)
+    if len(Options.of(options).couplings) == 1:
+        stored.pop("anchors", None)  # They belong to the study's diagram, not to its lines.
+    chosen = Options.of(stored | options)
     return _report(load_scan(folder), chosen, Path(output))
 
 

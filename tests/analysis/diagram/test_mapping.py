@@ -175,6 +175,13 @@ def test_a_random_sign_is_folded_and_one_that_a_field_sets_is_not():
     assert len(field.diagram.phases) == 2 and not field.warnings
 
 
+def test_a_feature_that_grows_from_nothing_marks_a_boundary_and_a_gradient_does_not():
+    onset = diagram_of(plane(lambda a, b: [6 + 600 * max(0, a - 0.5), 30 * b], grid(10, 6)))
+    assert len(onset.phases) == 2
+    assert all(each.bracket[0][0] < 0.5 < each.bracket[1][0] for each in crossings(onset))
+    assert not diagram_of(plane(lambda a, b: [6 + 600 * a, 30 * b], grid(10, 6))).boundaries
+
+
 def test_a_phase_that_comes_back_is_the_same_phase():
     diagram = diagram_of(plane(lambda a, b: [20 * (0.3 < a < 0.7) + 30, 5 * b], grid(12, 7)))
     assert len(diagram.phases) == len(diagram.boundaries) == 2

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from phaseline.analysis.diagram.mesh import Mesh
-from phaseline.analysis.diagram.profiles import Mask, extent
-from phaseline.analysis.diagram.regions import FEWEST_OPEN_LINKS
+from phaseline.analysis.diagram.profiles import Lines, Mask, extent
+from phaseline.analysis.diagram.regions import FEWEST_RIDGE_LINKS
 from phaseline.analysis.diagram.result import Crossing, Place
 from phaseline.analysis.diagram.ridges import Ridges
 from phaseline.analysis.diagram.states import States
 from phaseline.analysis.observables import Array
 from phaseline.stats.resampling import Indices
 
+FEWEST_OPEN_LINKS = 3
+"""For a line that encloses nothing."""
 _CLEARANCE = 2
 """In links. Closer to a border, a ridge is that border as another feature sees it."""
 
@@ -60,18 +64,22 @@ class Tracer:
         sides = self.labels[ridges.links[links]]
         directions = np.sign(sides[:, 1] - sides[:, 0])
         signs = ridges.signs[links] * directions[:, None]
-        channel = self._best_channel(links, np.abs(signs.sum(axis=0)))
-        is_ridge = signs[:, channel] * np.sign(signs[:, channel].sum()) > 0
-        if not is_ridge.any():
+        # Each stretch is marked by the channel that has the most ridges along what is left.
+        markers = np.full(len(links), -1)
+        while np.abs(votes := signs[markers < 0].sum(axis=0)).max() >= FEWEST_RIDGE_LINKS:
+            channel = self._best_channel(links[markers < 0], np.abs(votes))
+            markers[(markers < 0) & (signs[:, channel] * votes[channel] > 0)] = channel
+        if not (is_ridge := markers >= 0).any():
             return None
         # The line also passes the map's margin, and a gap in its ridge, if the step is there.
-        steps = np.abs(np.diff(ridges.channels[channel].means[ridges.links[links]])[:, 0])
+        main = np.bincount(markers[is_ridge]).argmax()
+        steps = np.abs(np.diff(ridges.channels[main].means[ridges.links[links]])[:, 0])
         is_beside = self.mesh.touching(ridges.edges[links])[is_ridge].any(axis=0)
-        is_large = steps > 0.4 * np.median(steps[is_ridge])
-        is_kept = is_ridge | (is_beside & signs.any(axis=1))
-        is_kept |= is_large & (is_beside | ~ridges.is_testable[links])
-        is_open = ~is_large & ~is_kept & ~is_beside & ridges.is_testable[links]
-        return self._line(links[is_kept], channel, ridges.edges[links[is_open]])
+        is_large = steps > 0.4 * np.median(steps[markers == main])
+        is_kept = is_ridge | (is_large & (is_beside | ~ridges.is_testable[links]))
+        is_open = ~(is_large | is_kept | is_beside) & ridges.is_testable[links]
+        markers = np.where(is_ridge, markers, main)[is_kept]
+        return self._line(links[is_kept], markers, ridges.edges[links[is_open]])
 
     def _inner_lines(self, is_border: Mask, covered: set[int]) -> Iterator[Line]:
         """Ridges that enclose nothing, such as a first-order line up to its critical point."""
@@ -112,7 +120,7 @@ class Tracer:
         return int(np.bincount(np.abs(self.mesh.vectors[edges]).argmax(axis=1)).max())
 
     def _best_channel(self, links: Indices, votes: Indices) -> int:
-        """Of those with nearly the most ridges: the largest step for its range. Logarithms last."""
+        """Of those with nearly the most ridges: the largest step for its range. Plain ones first."""
         pairs = self.ridges.links[links]
 
         def merit(index: int) -> tuple[bool, float]:
@@ -122,19 +130,15 @@ class Tracer:
 
         return max(np.flatnonzero(votes >= 0.75 * votes.max()).tolist(), key=merit)
 
-    def _line(self, links: Indices, channel: int, open_edges: Indices | None) -> Line:
+    def _line(self, links: Indices, channels: ArrayLike, open_edges: Indices | None) -> Line:
         """`open_edges` are those of a border that has no ridge. None for an inner line."""
-        mesh, covered = self.mesh, set()
+        mesh, ridges, covered = self.mesh, self.ridges, set()
         found: dict[tuple[Place, Place], tuple[Crossing, int]] = {}
-        marker = self.ridges.channels[channel]
-        profiles = [
-            np.stack([mesh.along(marker.means[layer]), mesh.along(marker.spreads[layer])], axis=1)
-            for layer in self.states.layers
-        ]
-        for edge, layer in zip(
-            self.ridges.edges[links].tolist(), self.ridges.layers[links], strict=True
-        ):
-            crossing, inside = self._crossing(edge, profiles[layer][edge], layer)
+        markers = np.broadcast_to(channels, links.shape)
+        lines = cache(lambda at, layer: ridges.channels[at].lines(self.states.layers[layer], mesh))
+        for link, marker in zip(links, markers, strict=True):
+            edge, layer = int(ridges.edges[link]), int(ridges.layers[link])
+            crossing, inside = self._crossing(edge, lines(marker, layer), layer)
             found.setdefault(crossing.bracket, (crossing, edge))
             covered |= inside
         kept = _without_nested(list(found.values()))
@@ -146,7 +150,7 @@ class Tracer:
         low, high = np.sort(self.labels[self.ridges.links[links[0]]]).tolist()
         return Line(
             (low, high),
-            marker.feature,
+            ridges.channels[np.bincount(markers).argmax()].feature,
             crossings,
             edges,
             [(one, other) for one, other in pairs.tolist()],
@@ -166,10 +170,10 @@ class Tracer:
         margin = 1.1 * np.median(np.linalg.norm(mesh.vectors, axis=1))
         return [int(tip) for tip in tips if np.abs(places[tip] - 0.5).max() < 0.5 - margin]
 
-    def _crossing(self, edge: int, profile: Array, layer: int) -> tuple[Crossing, set[int]]:
+    def _crossing(self, edge: int, lines: Lines, layer: int) -> tuple[Crossing, set[int]]:
         """Its bracket holds the whole ridge, and the points whose starts end on both sides."""
         stops, points = self.mesh.stops[edge], self.mesh.nearest(edge)
-        first, last, centre = extent(stops, *profile)
+        first, last, centre = extent(stops, lines.values[edge], lines.spreads[edge])
         is_settled = self.states.is_settled[self.states.layers[layer, points[[first, last]]]].all()
         is_torn = self._is_torn(edge, layer)[points] & ~np.isnan(stops)
         while is_torn[first] and first > 0 and not np.isnan(stops[first - 1]):

@@ -71,7 +71,9 @@ class Mesh:
 
     def place_at(self, edge: int, stop: float) -> tuple[float, float]:
         start, end = self.places[self.edges[edge]]
-        x, y = (float(f"{value:.12g}") for value in start + stop * (end - start))
+        place = start + stop * (end - start)
+        place[np.abs(place) < 1e-12 * np.abs(end - start)] = 0
+        x, y = (float(f"{value:.12g}") for value in place)
         return x, y
 
     def scaled(self, places: Array) -> Array:

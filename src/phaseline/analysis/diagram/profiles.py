@@ -13,6 +13,8 @@ from phaseline.analysis.observables import Array
 Mask = NDArray[np.bool_]
 
 SIGMAS = 3.5
+STEP_SIGMAS = 2.5
+"""For one link. A boundary needs several, side by side and in one feature."""
 STEP_FACTORS = {1: 2.0, 2: 3.0, 3: 4.0}
 """By the gaps that a step spans. The top of a smooth curve reaches 1.33, 1.5 and 1.8.
 Each is 1 more where the map ends after a single gap."""
@@ -41,6 +43,15 @@ class Lines:
     values: Array
     errors: Array
     spreads: Array
+
+    def in_local_units(self) -> Lines:
+        """Each gap's change over the spread at its ends: its slope is the Fisher distance's."""
+        spreads = self.spreads + 1e-2 * np.nanmax(self.spreads)
+        units = np.sqrt(spreads[:, 1:] * spreads[:, :-1])
+        walked = np.pad(np.nancumsum(np.diff(self.values) / units, axis=1), [(0, 0), (1, 0)])
+        beside = np.pad(units, [(0, 0), (1, 1)], constant_values=np.nan)
+        errors = self.errors / np.fmin(beside[:, 1:], beside[:, :-1])
+        return Lines(self.stops, walked + 0 * self.stops, errors, np.ones_like(walked))
 
     def steps(self) -> Array:
         """1 or -1 for a change within three gaps or fewer, which the grid does not resolve."""
@@ -98,7 +109,7 @@ class Lines:
             & (core.min(axis=1) > top)
             # A dip in the middle would be a narrow phase between two steps.
             & (core.min(axis=1) == core[:, [0, -1]].min(axis=1))
-            & (rises > SIGMAS * np.hypot(error, flank_errors[:, :2])).all(axis=1)
+            & (rises > STEP_SIGMAS * np.hypot(error, flank_errors[:, :2])).all(axis=1)
             & (height > _LEAST_STEP * self.spreads[:, [first, last]].mean(axis=1))
         )
 

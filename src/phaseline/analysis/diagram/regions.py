@@ -19,8 +19,6 @@ from phaseline.stats.resampling import Indices
 RIDGE_SHARE = 0.4
 """Of a border's testable links, on which one channel must have a ridge, in one direction."""
 FEWEST_RIDGE_LINKS = 2
-FEWEST_OPEN_LINKS = 3
-"""For a line that encloses nothing."""
 FEWEST_POINTS = 4
 
 
@@ -113,7 +111,7 @@ class _Regions:
     def are_apart(self, one: int, other: int, fewest: int) -> bool:
         border = self.borders[one][other]
         names, others = self.names.get(one), self.names.get(other)
-        if names and others and names.isdisjoint(others) and border.votes >= FEWEST_OPEN_LINKS:
+        if names and others and names.isdisjoint(others) and border.votes >= FEWEST_RIDGE_LINKS:
             return True
         return border.votes >= max(fewest, RIDGE_SHARE * border.testable)
 

@@ -14,19 +14,25 @@ from phaseline.analysis.diagram.states import States
 from phaseline.analysis.observables import Array
 from phaseline.stats.resampling import Indices
 
-_NOISE_SHARE = 0.2
-"""The spread of a logarithm: the amplitude of mere noise has more, that of order far less."""
+PLAIN, LOGARITHMIC, LOCAL = "plain", "logarithmic", "in units of the local spread"
+_LOGARITHMIC_RANGE, _LOCAL_RANGE = 5.0, 3.0
+"""The factor that the means, or the spreads, must span for another scale to show more."""
 
 
 @dataclass(frozen=True)
 class Channel:
-    """A feature, or its logarithm. The arrays have a value for each state."""
+    """A feature on some scale. The arrays have a value for each state."""
 
     feature: str
     means: Array
     errors: Array
     spreads: Array
-    is_logarithm: bool = False
+    scale: str = PLAIN
+
+    def lines(self, layer: Indices, mesh: Mesh) -> Lines:
+        along = (mesh.along(each[layer]) for each in (self.means, self.errors, self.spreads))
+        lines = Lines(mesh.stops, *along)
+        return lines.in_local_units() if self.scale == LOCAL else lines
 
 
 @dataclass(frozen=True)
@@ -61,21 +67,25 @@ def _channels(states: States) -> Iterator[Channel]:
         zip(states.names, states.means.T, states.errors.T, states.spreads.T, strict=True)
     )
     yield from (Channel(*each) for each in columns)
-    # An order parameter that grows steadily from its noise has a kink, and its logarithm a step.
+    # What grows steadily from nearly nothing has a kink there, and its logarithm a step.
     for name, means, errors, spreads in columns:
-        is_noise = (means > spreads) & (means < 2.5 * spreads)
-        if means.min() >= 0 and is_noise.any():
-            shifted = means + np.median(means[is_noise])
-            yield Channel(name, np.log(shifted), errors / shifted, spreads / shifted, True)
+        floor = np.median(spreads[means <= np.quantile(means, 0.1)]) + 1e-3 * means.max()
+        if means.min() >= 0 and means.max() > _LOGARITHMIC_RANGE * (means.min() + floor):
+            shifted = means + floor
+            yield Channel(name, np.log(shifted), errors / shifted, spreads / shifted, LOGARITHMIC)
+    # A step out of a quiet phase into a noisy one stands out only in units of the local spread.
+    yield from (
+        Channel(*each, LOCAL) for each in columns if each[3].max() > _LOCAL_RANGE * each[3].min()
+    )
 
 
 def _all_signs(channels: list[Channel], layer: Indices, mesh: Mesh) -> NDArray[np.int8]:
     """Shape (edges, channels)."""
     found = [_signs(each, layer, mesh) for each in channels]
-    plain = {c.feature: each for c, each in zip(channels, found, strict=True) if not c.is_logarithm}
+    plain = {c.feature: each for c, each in zip(channels, found, strict=True) if c.scale == PLAIN}
     for channel, signs in zip(channels, found, strict=True):
-        # A logarithm has its step at the foot of the feature's own, which is no second boundary.
-        if channel.is_logarithm:
+        # Another scale moves a step towards its foot, which is no second boundary.
+        if channel.scale != PLAIN:
             on_ridge = np.isin(np.arange(len(layer)), mesh.edges[plain[channel.feature] != 0])
             signs[
                 (mesh.along(on_ridge.astype(float))[:, CENTRE - 2 : CENTRE + 4] > 0).any(axis=1)
@@ -84,15 +94,9 @@ def _all_signs(channels: list[Channel], layer: Indices, mesh: Mesh) -> NDArray[n
 
 
 def _signs(channel: Channel, layer: Indices, mesh: Mesh) -> NDArray[np.int8]:
-    values, errors, spreads = (
-        mesh.along(each[layer]) for each in (channel.means, channel.errors, channel.spreads)
-    )
-    lines = Lines(mesh.stops, values, errors, spreads)
+    lines = channel.lines(layer, mesh)
     with np.errstate(all="ignore"):
-        steps = lines.steps()
-        if not channel.is_logarithm:
-            return np.where(steps, steps, lines.peaks()).astype(np.int8)
-        near = slice(CENTRE - 2, CENTRE + 4)
-        is_noise = (spreads[:, near] > _NOISE_SHARE).any(axis=1)
-        is_ordered = (spreads[:, near] < _NOISE_SHARE / 1.5).any(axis=1)
-    return (steps * is_noise * is_ordered).astype(np.int8)
+        signs = lines.steps()
+        if channel.scale == PLAIN:
+            signs = np.where(signs, signs, lines.peaks())
+    return signs.astype(np.int8)

@@ -86,19 +86,14 @@ def _examine(
 
 
 def _moments(point: Point, series: Mapping[int, Series]) -> tuple[Array, Array, Array]:
-    """An unsettled chain counts as one measurement: that of its later half."""
+    """An unsettled chain gives its later half. A feature that is slow in it counts just once."""
     means, errors, spreads, lengths = [], [], [], []
     for chain in point.usable:
         values = np.column_stack(list(series[id(chain.run)].values()))
-        if point.is_trusted:
-            values = values[chain.health.cut :]
-            spreads.append(values.std(axis=0))
-            values = chain.retuned(values)
-            errors.append([final_error(0.0, each) for each in values.T])
-        else:
-            values = values[(len(values) - 1) // 2 :]
-            spreads.append(values.std(axis=0))
-            errors.append(spreads[-1])
+        values = values[chain.health.cut if point.is_trusted else (len(values) - 1) // 2 :]
+        spreads.append(values.std(axis=0))
+        values = chain.retuned(values)
+        errors.append([final_error(0.0, each) for each in values.T])
         means.append(values.mean(axis=0))
         lengths.append(len(values))
     shares = np.divide(lengths, sum(lengths))
