@@ -120,7 +120,7 @@ class Tracer:
         return int(np.bincount(np.abs(self.mesh.vectors[edges]).argmax(axis=1)).max())
 
     def _best_channel(self, links: Indices, votes: Indices) -> int:
-        """Of those with nearly the most ridges: the largest step for its range. Plain ones first."""
+        """Of those with nearly the most ridges, a plain one with the largest relative step."""
         pairs = self.ridges.links[links]
 
         def merit(index: int) -> tuple[bool, float]:

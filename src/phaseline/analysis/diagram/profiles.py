@@ -13,7 +13,7 @@ from phaseline.analysis.observables import Array
 Mask = NDArray[np.bool_]
 
 SIGMAS = 3.5
-STEP_SIGMAS = 2.5
+STEP_SIGMAS = 3.0
 """For one link. A boundary needs several, side by side and in one feature."""
 STEP_FACTORS = {1: 2.0, 2: 3.0, 3: 4.0}
 """By the gaps that a step spans. The top of a smooth curve reaches 1.33, 1.5 and 1.8.
@@ -97,14 +97,15 @@ class Lines:
         is_cut = np.isnan(flanks).any(axis=1)
         base = np.where(is_cut | is_lone, np.minimum(base, 0), base)
         factor = LONE_STEP_FACTOR if is_lone else STEP_FACTORS[last - first] + is_cut
+        is_opposed = (3 * top < base) & (last - first == 1)
         mean, error = self._slopes(first, last)
         rises = mean - flanks[:, :2]
         height = rises.min(axis=1) * (self.stops[:, last] - self.stops[:, first])
         return (
             (peak - base > factor * (top - base))
             & (peak > _LEAST_RISE * top)
-            # A wave turns round beside its steepest part, where a step may oppose a steady gradient.
-            & (peak > -np.where(top > base / 3, factor, _LEAST_RISE) * base)
+            # A wave turns round beside its steepest part. Only a jump may oppose the gradient.
+            & (peak > -np.where(is_opposed, _LEAST_RISE, factor) * base)
             & (core[:, before] - top > _SHOULDER * (peak - top))
             & (core.min(axis=1) > top)
             # A dip in the middle would be a narrow phase between two steps.

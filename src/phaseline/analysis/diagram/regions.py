@@ -53,7 +53,7 @@ def find_regions(
 ) -> Indices:
     """A label for each state. Differently anchored regions stay apart if a ridge runs between."""
     regions = _Regions(states, ridges, anchored)
-    points, is_level = states.point_of, ~ridges.signs.any(axis=1)
+    points, is_level = states.point_of, np.abs(ridges.signs).sum(axis=1) == 0
     on_plateau = _on_plateau(is_level, len(points), mesh, ridges)
 
     def is_thin(region: int) -> bool:
