@@ -88,4 +88,4 @@ def speed(seed):
 if __name__ == "__main__":
     parts = {"ising": ising, "controls": controls, "speed": speed}
     for name in sys.argv[1:2] or parts:
-        parts[name](int(sys.argv[2]) if len(sys.argv) > 2 else 2000)
+        parts[name](int(sys.argv[2]) if len(sys.argv) > 2 else 3000)

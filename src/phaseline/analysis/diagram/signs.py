@@ -14,6 +14,8 @@ from phaseline.scan import Run
 
 _OPPOSED_SHARE = 0.25
 """Of neighbouring runs. Random signs give a half; a sign that the couplings set, a few percent."""
+_MISMATCH = 0.2
+"""Between the sizes of opposed neighbours. What passes through zero has 0.5; a flip, nearly 0."""
 
 
 def is_spontaneous_on_plane(
@@ -27,12 +29,12 @@ def is_spontaneous_on_plane(
     chains = [
         [column(run, name)[len(run.samples) // 4 :] for run in each] for each in groups.values()
     ]
-    signs = [[_sign(chain) for chain in point] for point in chains]
-    products = [
-        a * b for one, other in neighbours(places) for a in signs[one] for b in signs[other]
-    ]
-    opposed, alike = products.count(-1), products.count(1)
-    if alike and opposed < _OPPOSED_SHARE * (opposed + alike):
-        return False if opposed else None
+    signed = [[_sign(chain) * np.abs(chain).mean() for chain in point] for point in chains]
+    pairs = [(a, b) for i, j in neighbours(places) for a in signed[i] for b in signed[j] if a and b]
+    mismatches = [abs(a + b) / abs(a - b) for a, b in pairs if (a < 0) != (b < 0)]
+    if len(mismatches) < _OPPOSED_SHARE * len(pairs):
+        return False if mismatches else None
+    if mismatches:
+        return bool(np.median(mismatches) < _MISMATCH)
     sizes = [np.abs(chain).mean() for point in chains for chain in point]
-    return True if opposed > 2 or max(sizes) > 2 * min(sizes) else None
+    return True if max(sizes) > 2 * min(sizes) else None
