@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from phaseline.analysis.result import Result
-from phaseline.analysis.verdict import CANDIDATE, Finding
+from phaseline.analysis.verdict import CANDIDATE, INCONCLUSIVE, Finding
 
 _MOST_DOUBLINGS = 3
 
@@ -20,7 +20,11 @@ def no_estimate(result: Result) -> str:
     assert result.evidence
     if not result.transitions:
         reason, advice = result.evidence.reason, result.evidence.advice
-        return " ".join([f"There is no transition to refine: {reason}.", *advice])
+        is_open = result.verdict == INCONCLUSIVE
+        lack = (
+            "Looking harder has not decided it" if is_open else "There is no transition to refine"
+        )
+        return " ".join([f"{lack}: {reason}.", *advice])
     starts = {chain.run.start for point in result.sizes[-1].points for chain in point.chains}
     return (
         "The chains do not pass between the phases, so more points cannot narrow the interval. "
