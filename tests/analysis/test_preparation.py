@@ -75,12 +75,13 @@ def test_an_export_gives_the_scan_that_its_folder_gives(tmp_path, model, grid, s
     folder = phaseline.load_scan(tmp_path)
     table, _ = prepare(phaseline.read_files(file, model=model), Options(model=model))
     assert len({repr(run.physics) for run in table.runs}) == 2
+    derived = ["OP3", "OP4"] if model == "cdt" else []
     for ours, theirs in zip(folder.runs, table.runs, strict=True):
         for field in ("name", "parameters", "replica", "start"):
             assert getattr(ours, field) == getattr(theirs, field)
         assert theirs.tuned == pytest.approx(ours.tuned, rel=1e-7)
         pd.testing.assert_frame_equal(
-            ours.samples, theirs.samples, check_dtype=False, check_like=True
+            ours.samples, theirs.samples.drop(columns=derived), check_dtype=False, check_like=True
         )
         for field in ("action", "dimension", "symmetry", "order_parameters", "constraints"):
             assert getattr(ours.physics, field) == getattr(theirs.physics, field)

@@ -138,6 +138,15 @@ def test_an_unfit_worker_is_explained(cluster, tmp_path, monkeypatch, target, va
     assert not checkpoints(tmp_path / "out")
 
 
+def test_run_takes_a_scheduler(cluster, processes, tmp_path):
+    scan = "g = { from = -1, to = 0.8, points = 7 }\nmemory = 0\nshift = 0"
+    study = write_study(tmp_path, scan, analysis="detectors = ['decision-tree']")
+    before = len(cluster.client.get_task_stream())
+    command = processes.command("run", study, "-o", tmp_path, "--scheduler", cluster.address)
+    assert "report.html" in output_of(command)
+    assert len(cluster.client.get_task_stream()) >= before + 7
+
+
 def test_a_bug_in_a_model_keeps_its_traceback(cluster, tmp_path):
     study = write_study(tmp_path, "g = 1\nlabel = 'buggy'")
     with pytest.raises(RuntimeError, match=r"(?s)in freeze.*ZeroDivisionError"):

@@ -66,7 +66,7 @@ def study_features(
         if names and set(names) <= set(features)
     }
     separations = dict(zip(features, separation(*data.ends).tolist(), strict=True))
-    orbits = sorted(_orbits(features, physics.symmetry), key=lambda each: -separations[each[0]])
+    orbits = sorted(orbits_of(features, physics.symmetry), key=lambda each: -separations[each[0]])
     ranking = [
         SingleFeature(name, rest, separations[name], apply([name]) if rank < MOST_SINGLES else None)
         for rank, (name, *rest) in enumerate(orbits)
@@ -89,7 +89,7 @@ def separation(low: NDArray[Any], high: NDArray[Any]) -> Array:
     return np.divide(distance, spread, out=np.where(distance > 0, np.inf, 0), where=spread > 0)
 
 
-def _orbits(features: Sequence[str], symmetry: Mapping[str, str]) -> list[list[str]]:
+def orbits_of(features: Sequence[str], symmetry: Mapping[str, str]) -> list[list[str]]:
     orbits, left = [], list(features)
     while left:
         orbit = [left[0]]

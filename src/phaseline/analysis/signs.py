@@ -23,7 +23,7 @@ def is_spontaneous(couplings: Sequence[float], chains: Sequence[Array]) -> bool 
     chains = [chains[index][len(chains[index]) // 4 :] for index in kept]
     if len(set(couplings)) < 2:
         return None
-    signs = np.array([_sign(chain) for chain in chains])
+    signs = np.array([sign_of(chain) for chain in chains])
     if any(sign and _flips_often(chain) for sign, chain in zip(signs, chains, strict=True)):
         return False
     sizes = np.array([np.abs(chain).mean() for chain in chains])
@@ -43,7 +43,7 @@ def is_spontaneous(couplings: Sequence[float], chains: Sequence[Array]) -> bool 
     return True if len(free) > 1 and separation(free[0], free[-1]) > _SIGMAS else None
 
 
-def _sign(chain: Array) -> int:
+def sign_of(chain: Array) -> int:
     """That of the mean; 0 where the mean is compatible with zero."""
     return int(np.sign(chain.mean())) if abs(chain.mean()) > _SIGMAS * error_of_mean(chain) else 0
 

@@ -26,6 +26,8 @@ from phaseline.runs.store import Store
 from phaseline.scan import Run, Scan
 
 if TYPE_CHECKING:
+    from distributed import Client
+
     from phaseline.readers.scans import Paths
     from phaseline.report.interactive import ReadableResult
 
@@ -36,6 +38,8 @@ def run(
     *,
     workers: int | None = None,
     time_limit: float | str | None = None,
+    scheduler: str | None = None,
+    client: Client | None = None,
     start: Start | None = None,
     console: Console | None = None,
 ) -> tuple[ReadableResult | None, Status]:
@@ -49,7 +53,15 @@ def run(
         coupling = _require_a_scan(request.points, options)
     except PhaselineError as error:
         raise PhaselineError(f"{study}: parameters: {error}") from None
-    status = simulate(request, folder, workers=workers, time_limit=time_limit, console=console)
+    status = simulate(
+        request,
+        folder,
+        workers=workers,
+        time_limit=time_limit,
+        scheduler=scheduler,
+        client=client,
+        console=console,
+    )
     sampled = [each for each in status.runs if each.record.samples > 1 and each.state != "failed"]
     runs = [Run(each.plan.name, each.plan.parameters, pd.DataFrame()) for each in sampled]
     if status.unfinished and not _can_analyse(

@@ -72,15 +72,32 @@ def simulate(
             executor = partial(Cluster, client, request.model)
             if workers is not None:
                 say("the number of workers is ignored: the cluster decides it")
-        plan = store.register(request)
-        requested = set(plan.requested)
-        groups = [group for group in plan.groups if group.name in requested]
-        if others := _count_runs(plan.groups) - _count_runs(groups):
-            say(f"{folder} also holds {others} runs at other parameters, which stay as they are")
-        if share:
-            whole, groups = _count_runs(groups), share.select(plan, groups)
-            say(f"this shard has {_count_runs(groups)} of the study's {whole} runs")
-        watch = stack.enter_context(show_progress(console))
+        advance = partial(_advance, store, executor, share, deadline, console)
+        if not request.refine:
+            return advance(request)
+        from phaseline.campaign.refinement import refine
+
+        return refine(request, store.folder, advance, say)
+
+
+def _advance(
+    store: Store,
+    executor: OpenExecutor,
+    share: Shard | None,
+    deadline: float,
+    console: Console,
+    request: Request,
+) -> Status:
+    say = partial(console.out, highlight=False)
+    plan = store.register(request)
+    requested = set(plan.requested)
+    groups = [group for group in plan.groups if group.name in requested]
+    if others := _count_runs(plan.groups) - _count_runs(groups):
+        say(f"{store.folder} also holds {others} runs at other parameters, which stay as they are")
+    if share:
+        whole, groups = _count_runs(groups), share.select(plan, groups)
+        say(f"this shard has {_count_runs(groups)} of the study's {whole} runs")
+    with show_progress(console) as watch:
         return advance_runs(store, plan, groups, executor, deadline, watch)
 
 

@@ -15,7 +15,7 @@ from phaseline.readers.history import COUNTER, in_order, is_counter, without_mis
 from phaseline.readers.known import built_in, given_parameters
 from phaseline.readers.roles import THERMALISED, Roles, assign_roles, mirrors_coupling
 from phaseline.readers.source import Findings, Source, listed
-from phaseline.scan import Physics, Run, Scan, as_replicas
+from phaseline.scan import LADDER, Physics, Run, Scan, as_replicas
 
 
 def assemble(
@@ -178,6 +178,7 @@ def _run(name: str, chain: Chain, roles: Roles, field: Field | None) -> Run:
         chain.samples.reset_index(drop=True),
         {key: float(labels[key]) for key in roles.following if key in labels},
         provenance={THERMALISED: False} if labels.get(THERMALISED) in (False, "False") else {},
+        ladder=str(labels[LADDER]) if LADDER in labels else None,
         configurations=field.images(array, rows.to_numpy() - 1)
         if field and has_images and array is not None
         else None,

@@ -12,7 +12,7 @@ import numpy as np
 from phaseline.errors import PhaselineError
 from phaseline.readers.grouping import PHASE, REPLICA, Chain, without_float32_noise
 from phaseline.readers.source import Findings
-from phaseline.scan import START, Value
+from phaseline.scan import LADDER, START, Value
 
 THERMALISED = "thermalised"
 _COUPLINGS = ("T", "beta", "temperature", "Temperature", "temp", "kappa0", "delta")
@@ -42,7 +42,7 @@ def assign_roles(
     for name in names:
         _tidy(chains, name)
     labels = [chain.labels for chain in chains]
-    free = [name for name in names if not REPLICA.fullmatch(name) and name != THERMALISED]
+    free = [n for n in names if not REPLICA.fullmatch(n) and n not in (THERMALISED, LADDER)]
     findings.left_out |= dict.fromkeys(filter(REPLICA.fullmatch, names), "it tells runs apart")
     size = size or next((name for name in _SIZES if name in names and name not in couplings), None)
     couplings = couplings or [

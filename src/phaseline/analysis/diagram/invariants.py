@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from phaseline.action import Expression
-from phaseline.analysis.features import _orbits
+from phaseline.analysis.features import orbits_of
 from phaseline.analysis.observables import MAX_COPIES, Array, column, evaluate, symmetry_copies
 from phaseline.scan import Physics, Run
 
@@ -60,7 +60,7 @@ class Invariants:
             if name not in physics.symmetry:
                 found.setdefault(name, column(run, name))
         moved = [name for name in self.features if name in physics.symmetry]
-        orbits = _orbits(moved, physics.symmetry)
+        orbits = orbits_of(moved, physics.symmetry)
         if not orbits:
             return found
         copies = symmetry_copies(run, [orbit[0] for orbit in orbits], physics)

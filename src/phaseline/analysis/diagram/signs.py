@@ -9,7 +9,7 @@ import numpy as np
 from phaseline.analysis.axes import group_by
 from phaseline.analysis.diagram.mesh import neighbours, spans_a_plane
 from phaseline.analysis.observables import column
-from phaseline.analysis.signs import _sign
+from phaseline.analysis.signs import sign_of
 from phaseline.scan import Run
 
 _OPPOSED_SHARE = 0.25
@@ -29,7 +29,7 @@ def is_spontaneous_on_plane(
     chains = [
         [column(run, name)[len(run.samples) // 4 :] for run in each] for each in groups.values()
     ]
-    signed = [[_sign(chain) * np.abs(chain).mean() for chain in point] for point in chains]
+    signed = [[sign_of(chain) * np.abs(chain).mean() for chain in point] for point in chains]
     pairs = [(a, b) for i, j in neighbours(places) for a in signed[i] for b in signed[j] if a and b]
     mismatches = [abs(a + b) / abs(a - b) for a, b in pairs if (a < 0) != (b < 0)]
     if len(mismatches) < _OPPOSED_SHARE * len(pairs):
