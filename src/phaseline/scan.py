@@ -16,6 +16,8 @@ Value = int | float | str
 
 START = "start"
 """The parameter that says how a chain began. Runs that differ only in it are replicas."""
+BOTH_PHASES = "both"
+"""A `start` whose sampler compares chains from both phases by itself."""
 LADDER = "tempering_ladder"
 """The column of a table that holds `Run.ladder`."""
 

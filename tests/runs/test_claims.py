@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -38,6 +39,13 @@ def test_a_claim_excludes_others_until_it_is_released(command, tmp_path):
         first.release("a")
         assert second.take("a")
     assert not list((tmp_path / "runs/claims").iterdir())
+
+
+def test_a_command_outlives_the_deletion_of_its_claims(command, tmp_path):
+    first = command()
+    shutil.rmtree(tmp_path / "runs/claims")
+    assert first.take("a")
+    assert not command().take("a")
 
 
 def test_a_claim_expires_unless_it_is_renewed(command, monkeypatch):

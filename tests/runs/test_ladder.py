@@ -132,35 +132,27 @@ def rungs(plan):
     return [[run.parameters["T"] for run in group.runs] for group in plan.groups]
 
 
-@pytest.mark.parametrize(
-    ("q", "sampling", "expected"),
-    [
-        (10, "", [[0.6], [0.7, 0.701, 0.702], [0.8]]),
-        (10, "tempering = false", [[0.6], [0.702], [0.7], [0.701], [0.8]]),
-        (3, "", [[0.6], [0.7], [0.701], [0.702], [0.8]]),
-        (3, "tempering = true", [[0.6, 0.7, 0.701, 0.702, 0.8]]),
-    ],
-)
-def test_tempering_is_the_default_for_close_points_at_first_order(tmp_path, q, sampling, expected):
-    study = write_study(tmp_path, f"q = {q}\nL = 32\nT = [0.6, 0.702, 0.7, 0.701, 0.8]", sampling)
-    assert sorted(rungs(extend(None, read_study(study)))) == sorted(expected)
-
-
-def test_runs_keep_their_ladder_or_its_lack_when_points_are_added(tmp_path):
-    def planned(held, temperatures, sampling=""):
+def test_runs_keep_their_ladder_when_points_are_added(tmp_path):
+    def planned(held, temperatures, sampling="tempering = true"):
         parameters = f"q = 10\nL = 32\nT = {temperatures}"
         return extend(held, read_study(write_study(tmp_path, parameters, sampling)))
 
-    alone = planned(None, [0.7, 0.701], "tempering = false")
-    assert rungs(planned(alone, [0.7, 0.701, 0.702, 0.703])) == [[0.7], [0.701], [0.702, 0.703]]
-    with pytest.raises(PhaselineError, match="is not in a tempering ladder"):
-        planned(alone, [0.7, 0.701], "tempering = true")
-    tempered = planned(None, [0.7, 0.701])
+    tempered, alone = planned(None, [0.72, 0.7]), planned(None, [0.7, 0.72], "")
+    assert rungs(planned(tempered, [0.7, 0.71, 0.72, 0.73])) == [[0.7, 0.72], [0.71, 0.73]]
     assert {run.identity for run in tempered.groups[0].runs}.isdisjoint(
         group.runs[0].identity for group in alone.groups
     )
-    with pytest.raises(PhaselineError, match="is in a tempering ladder"):
-        planned(tempered, [0.7, 0.701], "tempering = false")
+    with pytest.raises(PhaselineError, match="made without tempering"):
+        planned(alone, [0.7, 0.72])
+    with pytest.raises(PhaselineError, match="made with tempering"):
+        planned(tempered, [0.7, 0.72], "")
+
+
+def test_a_ladder_inside_the_hysteresis_loop_gives_no_transition(tmp_path):
+    grid = "q = 20\nL = 32\nT = { from = 0.586, to = 0.5925, points = 7 }"
+    sampling = "tempering = true\nthermalisation = 6000\nsweeps_per_sample = 32\nsamples = 500"
+    phaseline.simulate(write_study(tmp_path, grid, sampling), tmp_path)
+    assert phaseline.analyze(phaseline.load_scan(tmp_path), detectors=[]).verdict == "inconclusive"
 
 
 def test_the_report_and_an_export_know_the_ladder(tmp_path):
@@ -177,18 +169,21 @@ def test_the_report_and_an_export_know_the_ladder(tmp_path):
     assert stored.runs[0].ladder is not None
 
 
-def test_a_stored_folder_of_format_2_opens_and_carries_on(tmp_path):
-    old = shutil.copytree(FORMAT_2, tmp_path / "old")
+@pytest.mark.parametrize(
+    ("name", "longer", "runs"), [("ladder", "L = 4", 2), ("warm", "L = [4, 6, 8]", 3)]
+)
+def test_a_stored_folder_of_format_2_opens_and_carries_on(tmp_path, name, longer, runs):
+    old = shutil.copytree(FORMAT_2 / name, tmp_path / "old")
     stored = phaseline.load_scan(old)
-    assert [len(run.samples) for run in stored.runs] == [3] * 4
-    assert sum(run.ladder is not None for run in stored.runs) == 2
+    assert [len(run.samples) for run in stored.runs] == [3, 3]
+    assert (stored.runs[0].ladder is not None) == (name == "ladder")
 
     study = tmp_path / "longer.toml"
-    longer = stored.provenance["study"].replace("samples = 3", "samples = 9")
-    study.write_text(longer.replace("L = [4, 6]", "L = [4, 6, 8]"))
+    text = stored.provenance["study"].replace("samples = 3", "samples = 9")
+    study.write_text(text.replace("L = [4, 6]", longer))
     for folder in (old, tmp_path / "fresh"):
         phaseline.simulate(study, folder, workers=1)
     scans = [phaseline.load_scan(folder).runs for folder in (old, tmp_path / "fresh")]
-    assert len(scans[0]) == 5
+    assert len(scans[0]) == runs
     for continued, fresh in zip(*scans, strict=True):
         pd.testing.assert_frame_equal(continued.samples, fresh.samples)

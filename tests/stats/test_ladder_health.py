@@ -24,7 +24,7 @@ def test_a_ladder_whose_configurations_never_change_phase_is_stuck(seed, changes
     ordered[0], ordered[1] = 1, rng.random(2000) < 0.7
     ordered[2] = rng.random(2000) < 0.3 if changes_phase else 1 - ordered[1]
     points = points_of(rng.normal(size=ordered.shape) - 6 * ordered, "one")
-    assert [point.is_trusted for point in points] == [True, *[changes_phase] * 2, True, True]
+    assert [point.is_trusted for point in points] == [changes_phase] * 5
 
 
 @pytest.mark.parametrize(("ladder", "covers"), [("one", True), (None, False)])

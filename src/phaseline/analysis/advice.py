@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from phaseline.analysis.metastability import METASTABLE
 from phaseline.analysis.result import SizeResult
 from phaseline.analysis.signals import FISHER, NEIGHBOURS, Signals
 from phaseline.analysis.tracks import RUNS_AWAY
@@ -29,6 +30,9 @@ def advise(
     advice = []
     if unsettled := sum(not point.is_trusted for size in sizes for point in size.points):
         advice.append(f"Run longer at the points that have not settled ({unsettled} in all).")
+    states = {c.health.state for size in sizes for point in size.points for c in point.chains}
+    if METASTABLE in states:
+        advice.append("Some chains stay in one phase. Start runs from both phases.")
     for finding in verdict.findings:
         if finding.kind == verdict.kind:
             advice += _about(finding, verdict.sizes[-1], coupling, physics.size or "size")

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from phaseline.analysis.metastability import METASTABLE
 from phaseline.analysis.points import Point
 from phaseline.analysis.signals import NEIGHBOURS, Signals
+from phaseline.scan import BOTH_PHASES
 from phaseline.stats.estimate import Estimate
 from phaseline.stats.location import Interval
 
@@ -45,6 +47,14 @@ def hysteresis_loops(points: Sequence[Point]) -> list[Interval]:
         high = min((each for each in settled if each > torn), default=points[-1].coupling)
         loops.append((loops.pop()[0] if loops and loops[-1][1] >= low else low, high))
     return loops
+
+
+def is_one_sided(interval: Interval, points: Sequence[Point]) -> bool:
+    """Whether chains in it are metastable, from one start: it then marks where they give way."""
+    chains = [c for p in points if interval[0] <= p.coupling <= interval[1] for c in p.chains]
+    starts = {chain.run.start for chain in chains}
+    is_metastable = any(chain.health.state == METASTABLE for chain in chains)
+    return is_metastable and len(starts) == 1 and BOTH_PHASES not in starts
 
 
 def is_near(interval: Interval, position: Estimate) -> bool:

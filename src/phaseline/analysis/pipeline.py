@@ -23,6 +23,7 @@ from phaseline.analysis.ensemble import Ensemble
 from phaseline.analysis.features import study_features
 from phaseline.analysis.histograms import compare_histograms
 from phaseline.analysis.inference import with_inferred_action
+from phaseline.analysis.metastability import expose_metastable
 from phaseline.analysis.observables import Array, column, evaluate, unfit_features
 from phaseline.analysis.options import Options
 from phaseline.analysis.paper import apply_detector
@@ -127,6 +128,15 @@ def _analyze_size(
     invariant = [name for name in features if name not in physics.symmetry]
     watched = [*physics.histories, *invariant] or features
     points = retune(gather(scan.runs, coupling, partial(_watch, watched, expressions)), physics)
+    reweight = options.reweighting != "none"
+
+    def joined(points: Sequence[Point]) -> Ensemble:
+        ensemble = Ensemble.of(points, coupling, physics, reweight)
+        return with_inferred_action(ensemble, coupling, invariant) if reweight else ensemble
+
+    ensemble = joined(points)
+    if ensemble.path and (exposed := expose_metastable(points, ensemble.path)):
+        points, ensemble = exposed, joined(exposed)
     trusted = [point.coupling for point in points if point.is_trusted]
     classifiers = {name: load_detector(each) for name, each in options.learners().items()}
     data = Dataset.of(points, features, physics) if features and len(trusted) > 1 else None
@@ -134,9 +144,6 @@ def _analyze_size(
     if CNN in options.detectors:
         detectors[CNN] = apply_cnn(points, coupling, physics, options.cnn_weights)
     voters = [found for found in detectors.values() if found.in_median]
-    ensemble = Ensemble.of(points, coupling, physics, options.reweighting != "none")
-    if options.reweighting != "none":
-        ensemble = with_inferred_action(ensemble, coupling, invariant)
     found = SizeResult(
         size=size,
         points=points,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from phaseline.analysis.brackets import hysteresis_loops, is_near, jump_near
+from phaseline.analysis.brackets import hysteresis_loops, is_near, is_one_sided, jump_near
 from phaseline.analysis.order import FIRST, UNDECIDED, Order, judge_order
 from phaseline.analysis.points import Point
 from phaseline.analysis.signals import Observable, Signals, variance_name
@@ -72,6 +72,7 @@ def judge(
     findings = [_finding(group, sizes, observables, dimension) for group in _group(follow(sizes))]
     # What only smaller sizes show has faded, and must not outvote the rest.
     lasting = [each for each in findings if any(_lasts(track, sizes) for track in each.tracks)]
+    lasting = [_widened_if_one_sided(each, largest) for each in lasting]
     for loop in hysteresis_loops(largest):
         lasting = _with_hysteresis(lasting, loop)
     findings = sorted(lasting or findings, key=lambda finding: finding.position.value)
@@ -193,6 +194,13 @@ def _is_critical(track: Track, sizes: Sequence[Signals], dimension: float | None
         ratios = last.peaked[name].at(where)[:, 0] / first.peaked[name].at(where)[:, 0]
         powers = np.log(ratios) / np.log(np.divide(last.size or 1, first.size or 1)) / dimension
     return bool(abs(abs(powers[0]) - 1) > 0.1 + 3 * spread(powers))
+
+
+def _widened_if_one_sided(finding: Finding, points: Sequence[Point]) -> Finding:
+    if finding.interval is None or not is_one_sided(finding.interval, points):
+        return finding
+    order = Order(UNDECIDED, "the chains are metastable, and all have the same start")
+    return _bracketed((points[0].coupling, points[-1].coupling), finding.tracks, order)
 
 
 def _with_hysteresis(findings: Sequence[Finding], loop: Interval) -> list[Finding]:

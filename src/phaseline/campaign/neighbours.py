@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
+from phaseline.action import parse
 from phaseline.models import Model
-from phaseline.models.protocol import StartsFromArrays, Tempers
-from phaseline.runs.kinship import FROM_SMALLER, WARM_STARTS, AreLinked, Parameters
+from phaseline.models.protocol import StartsFromArrays
+from phaseline.runs.kinship import FROM_SMALLER, WARM_STARTS
 from phaseline.runs.plan import Point
 from phaseline.scan import START, Physics, Value
 
@@ -26,20 +26,14 @@ def scan_direction(points: Sequence[Point], along: str | None, analysed: Any) ->
     return along or max(counts, key=counts.__getitem__, default=None)
 
 
-def links(model: Model, points: Sequence[Point], tempering: bool | None) -> AreLinked | None:
-    """Which neighbours swap configurations."""
-    can_temper = all(point.layout.physics.action for point in points)
-    if tempering is False or not (can_temper and isinstance(model, Tempers)):
-        if tempering:
-            raise ValueError("it needs a model with an action, whose chains can swap")
-        return None
-    if tempering and any(point.parameters.get(START) in WARM_STARTS for point in points):
+def require_tempering(model: Model, points: Sequence[Point], along: str | None) -> None:
+    actions = {point.layout.physics.action for point in points}
+    if None in actions or not getattr(model, "tempers", False):
+        raise ValueError("it needs a model with an action, whose chains can swap")
+    if not all(along in parse(str(action)).names for action in actions):
+        raise ValueError(f"the action must name the coupling {along}, or no swap would feel it")
+    if any(point.parameters.get(START) in WARM_STARTS for point in points):
         raise ValueError("a run in a ladder cannot also start from its neighbour")
-
-    def linked(low: Parameters, high: Parameters) -> bool:
-        return tempering or model.gains_from_tempering(_point(model, low), _point(model, high))
-
-    return linked
 
 
 def require_warm_start(model: Model, start: Value, physics: Physics) -> None:
@@ -49,9 +43,3 @@ def require_warm_start(model: Model, start: Value, physics: Physics) -> None:
         raise ValueError("this model cannot grow from a smaller size")
     if start != FROM_SMALLER and not physics.couplings:
         raise ValueError("this model names no coupling to follow")
-
-
-def _point(model: Model, parameters: Parameters) -> Any:
-    """Whatever it starts from."""
-    own = {name: value for name, value in parameters.items() if name != START}
-    return model.parameters.model_validate_json(json.dumps(own))

@@ -20,7 +20,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from phaseline.analysis.options import Options
 from phaseline.campaign import grid
-from phaseline.campaign.neighbours import links, require_warm_start, scan_direction
+from phaseline.campaign.neighbours import require_tempering, require_warm_start, scan_direction
 from phaseline.campaign.refine_options import Refine
 from phaseline.campaign.starts import Start, Starts, names_a_file
 from phaseline.detectors import CNN
@@ -73,7 +73,8 @@ def read_study(path: str | PathLike[str], start: Start | None = None) -> Request
     with source.checking(None, "sampling", "along"):
         along = scan_direction(points, sampling.along, tables.analysis.get("coupling"))
     with source.checking(None, "sampling", "tempering"):
-        linked = links(model, points, sampling.tempering)
+        if sampling.tempering:
+            require_tempering(model, points, along)
     with source.checking(Refine, "refine"):
         if tables.refine is not None:
             Refine.model_validate(tables.refine)
@@ -86,7 +87,6 @@ def read_study(path: str | PathLike[str], start: Start | None = None) -> Request
         analysis,
         starts.by_label,
         along,
-        linked,
         tables.refine or {},
     )
 

@@ -64,16 +64,8 @@ class StartsFromArrays(Protocol):
         """As `Model.start`, from what `checked_start` gave or from another chain's `state()`."""
 
 
-@runtime_checkable
-class Tempers(Protocol):
-    """Optional for a model whose chains are `Exchanges`, and whose `Physics` has an action."""
-
-    def gains_from_tempering(self, low: Any, high: Any) -> bool:
-        """Whether these neighbouring points swap configurations unless a study says otherwise."""
-
-
 class Exchanges(Protocol):
-    """A chain that can be a rung of a tempering ladder."""
+    """A chain that can be a rung of a tempering ladder. Its model says so: `tempers = True`."""
 
     @property
     def sweeps_per_swap(self) -> int:
@@ -84,9 +76,6 @@ class Exchanges(Protocol):
 
     def exchange(self, other: Any) -> bool:
         """Trade configurations. Before `freeze()` it may decline, by returning False."""
-
-    def note_round_trip(self) -> None:
-        """A configuration has been to both ends of the ladder, so no rung is metastable."""
 
 
 class Model(Protocol):

@@ -35,6 +35,7 @@ class SimpleModel(ABC):
 
     parameters: type[BaseModel]
     sampler_version = 1
+    tempers = True
 
     @abstractmethod
     def physics(self, point: Any) -> Physics: ...
@@ -89,9 +90,6 @@ class SimpleModel(ABC):
         chain.field[...] = arrays[FIELD]
         return chain
 
-    def gains_from_tempering(self, low: Any, high: Any) -> bool:
-        return False
-
 
 @dataclass
 class SimpleChain:
@@ -144,9 +142,6 @@ class SimpleChain:
     def exchange(self, other: SimpleChain) -> bool:
         self.field, other.field = other.field, self.field
         return True
-
-    def note_round_trip(self) -> None:
-        pass
 
     def state(self) -> State:
         bits: Any = self.rng.bit_generator.state

@@ -53,7 +53,6 @@ class Claims:
 
     def __enter__(self) -> Self:
         with explain_os_errors("write to", self._folder):
-            self._folder.mkdir(exist_ok=True)
             self.renew()
             self._clear_the_dead()
         return self
@@ -66,7 +65,7 @@ class Claims:
 
     def take(self, name: str) -> bool:
         """False while a living command holds it."""
-        self.renew()
+        self.renew(now=not self.file.exists())
         with explain_os_errors("write to", self._folder):
             if taken := self._take(self._folder / name):
                 self._held.add(name)
@@ -76,15 +75,16 @@ class Claims:
         with explain_os_errors("write to", self._folder):
             self._release(name)
 
-    def renew(self) -> None:
+    def renew(self, now: bool = False) -> None:
         """Call it often: it touches the disk only when that is due."""
-        if time.monotonic() < self._renewal_due:
+        if not now and time.monotonic() < self._renewal_due:
             return
         self._renewal_due = time.monotonic() + EXPIRY_SECONDS / _RENEWALS_PER_EXPIRY
         with explain_os_errors("write to", self._folder):
             try:
                 os.utime(self.file)
             except FileNotFoundError:  # The first time, or after being taken for dead.
+                self._folder.mkdir(exist_ok=True)
                 self.file.write_bytes(self._signature)
             self._server_time = self.file.stat().st_mtime
 

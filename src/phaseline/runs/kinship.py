@@ -1,9 +1,9 @@
-"""Which points of a grid swap in a ladder, and which start from which."""
+"""The lines of a grid, and which of its points start from which."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -13,30 +13,17 @@ FROM_BELOW, FROM_ABOVE, FROM_SMALLER = WARM_STARTS = ("from-below", "from-above"
 """Values of `start`: a run begins where a neighbour's thermalisation ended."""
 
 Parameters = Mapping[str, Value]
-AreLinked = Callable[[Parameters, Parameters], bool]
-
-
-def ladders(points: Sequence[Parameters], coupling: str, linked: AreLinked) -> Iterator[list[int]]:
-    """Indices of `points`, in increasing coupling. A point without a link stands alone."""
-    for line in _lines(points, [coupling]):
-        rungs = line[:1]
-        for low, high in pairwise(line):
-            if points[low].get(START) in WARM_STARTS or not linked(points[low], points[high]):
-                yield rungs
-                rungs = []
-            rungs.append(high)
-        yield rungs
 
 
 def parents(points: Sequence[Parameters], coupling: str | None, size: str | None) -> dict[int, int]:
     """For each point that has one, by their indices. A parent is listed before its child."""
     found: dict[int, int] = {}
-    for line in _lines(points, [coupling]) if coupling else ():
+    for line in lines(points, [coupling]) if coupling else ():
         start = points[line[0]].get(START)
         if start in (FROM_BELOW, FROM_ABOVE):
             ordered = line if start == FROM_BELOW else line[::-1]
             found |= dict(zip(ordered[1:], ordered, strict=False))
-    for sheet in _lines(points, [size, *filter(None, [coupling])]) if size else ():
+    for sheet in lines(points, [size, *filter(None, [coupling])]) if size else ():
         if points[sheet[0]].get(START) == FROM_SMALLER:
             found |= _from_smaller({index: points[index] for index in sheet}, coupling, size)
     return found
@@ -60,13 +47,13 @@ def _from_smaller(
     }
 
 
-def _lines(points: Sequence[Parameters], along: Collection[str]) -> list[list[int]]:
-    """The points that differ only in these parameters, sorted by them."""
-    lines: dict[str, list[int]] = {}
+def lines(points: Sequence[Parameters], along: Collection[str]) -> list[list[int]]:
+    """The indices of points that differ only in these parameters, sorted by them."""
+    found: dict[str, list[int]] = {}
     for index, point in enumerate(points):
         others = {name: value for name, value in point.items() if name not in along}
-        lines.setdefault(json.dumps(others, sort_keys=True), []).append(index)
+        found.setdefault(json.dumps(others, sort_keys=True), []).append(index)
     return [
         sorted(line, key=lambda index: [points[index].get(name, 0) for name in along])
-        for line in lines.values()
+        for line in found.values()
     ]

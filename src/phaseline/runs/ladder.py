@@ -139,8 +139,6 @@ class Ladder:
                 headings[rung], headings[rung + 1] = headings[rung + 1], headings[rung]
         if headings[0] == _FALLING:
             self._round_trips += 1
-            for chain in self._chains:
-                chain.note_round_trip()
         headings[0] = _RISING
         if headings[-1] == _RISING:
             headings[-1] = _FALLING

@@ -10,7 +10,6 @@ from numpy.random import SeedSequence
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
-from phaseline.runs.kinship import AreLinked
 from phaseline.scan import Physics, Value
 
 FORMAT = 2
@@ -30,7 +29,7 @@ class Sampling(BaseModel):
     """How many of the samples keep their configuration, at least."""
     replicas: int = Field(default=1, ge=1, le=1000)
     """Independent runs at each point."""
-    tempering: bool | None = None
+    tempering: bool = False
     along: str | None = None
     """The coupling that ladders and warm starts follow."""
 
@@ -107,7 +106,5 @@ class Request:
     """A user's arrays, by the label that the points give as their `start`."""
     along: str | None = None
     """The coupling that ladders and warm starts follow."""
-    linked: AreLinked | None = field(default=None, compare=False)
-    """Whether two neighbouring points swap configurations."""
     refine: dict[str, Any] = field(default_factory=dict)
     """The checked `[refine]` table."""

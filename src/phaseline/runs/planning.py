@@ -4,21 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import json
-import math
 import re
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from phaseline.errors import PhaselineError
 from phaseline.runs import kinship
 from phaseline.runs.plan import Group, Plan, Point, Request, RunPlan, Sampling
 from phaseline.scan import START, Value
-
-_MOST_RUNGS = 12
-"""Of a ladder that the study did not ask for: each occupies a single core."""
 
 
 def extend(plan: Plan | None, request: Request) -> Plan:
@@ -76,16 +70,10 @@ class _Planner:
 
     def _ladders(self, indices: Sequence[int]) -> list[list[int]]:
         request = self.request
-        if request.along is None or request.linked is None:
+        if request.along is None or not request.sampling.tempering:
             return [[index] for index in indices]
-        parameters = [request.points[index].parameters for index in indices]
-        found = kinship.ladders(parameters, request.along, request.linked)
-        most = len(indices) if request.sampling.tempering else _MOST_RUNGS
-        return sorted(
-            [indices[place] for place in part]
-            for rungs in found
-            for part in np.array_split(rungs, math.ceil(len(rungs) / most))
-        )
+        lines = kinship.lines([request.points[i].parameters for i in indices], [request.along])
+        return [[indices[place] for place in line] for line in lines]
 
     def _create(self, members: Mapping[str, Point], replica: int, parent: str | None) -> None:
         kin: list[str] = list(members) if len(members) > 1 else []
@@ -116,12 +104,7 @@ class _Planner:
             raise PhaselineError(
                 f"the model no longer measures the observables of run {first.name}"
             )
-        sampling, is_tempered = self._sampling(members.values()), len(group.runs) > 1
-        if sampling.tempering not in (None, is_tempered, first.sampling.tempering):
-            raise PhaselineError(
-                f"its run {first.name} is {'' if is_tempered else 'not '}in a tempering ladder, "
-                f"and the study asks for tempering = {str(sampling.tempering).lower()}"
-            )
+        sampling = self._sampling(members.values())
         changes = {
             "sampling": sampling,
             "layout": self._layout(point),
@@ -174,6 +157,8 @@ def _configuration_stride(asked: Sampling, held: RunPlan | None) -> int | None:
 def _require_same_ensemble(plan: Plan, request: Request) -> None:
     held = _ensemble(plan.model, plan.seed, plan.groups[0].runs[0].sampling)
     seed = plan.seed if request.seed is None else request.seed
+    if (tempering := plan.groups[0].runs[0].sampling.tempering) != request.sampling.tempering:
+        raise PhaselineError(f"its runs were made with{'' if tempering else 'out'} tempering")
     for key, asked in _ensemble(request.model, seed, request.sampling).items():
         if asked != held[key]:
             old, new = ("automatic" if value is None else value for value in (held[key], asked))

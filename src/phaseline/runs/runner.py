@@ -152,7 +152,8 @@ class _Schedule:
                 self._update(self.elsewhere.pop())
         while self.ready and self.executor.has_room:
             job = self.jobs[heapq.heappop(self.ready)[-1]]
-            if self.claims.take(job.name):
+            # A cluster may wait days for its workers, and must not hold up other commands.
+            if not self.executor.workers or self.claims.take(job.name):
                 self.executor.submit(self._piece(job), urgent=job.name in self.children)
             else:
                 self.elsewhere.append(job)

@@ -115,7 +115,8 @@ class Walker:
         return records
 
     def _fail(self, error: RunError) -> None:
-        self.record.failure = str(error)
+        where = "in one rung of its tempering ladder, " * (len(self._records) > 1)
+        self.record.failure = f"{where}{error}"
         if self.record.stage == "thermalising" and self.run.parameters.get(START) in WARM_STARTS:
             self.bequest = {}
 

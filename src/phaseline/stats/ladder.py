@@ -29,10 +29,12 @@ def examine_ladder(rungs: Sequence[Series], alone: Sequence[Health]) -> list[Hea
     tau = max(*times.values(), *(health.tau for health in settled))
     drifting = unsettled(sums, times, DRIFT_SIGMAS)
 
+    # One such rung shows that the number of configurations in each phase is frozen for all.
+    frozen = [name for rung in kept for name in rung if _only_swaps(rung[name], sums[name])]
+
     def problem(rung: Series) -> str | None:
-        for name, values in rung.items():
-            if _only_swaps(values, sums[name]):
-                return f"stuck: {name} changes by swaps alone, and no configuration changes phase"
+        if frozen:
+            return f"stuck: in its tempering ladder, {frozen[0]} changes phase by swaps alone"
         if drifting and any(_is_moved(values, sums[name]) for name, values in rung.items()):
             return f"{drifting}, summed over its tempering ladder"
         return None

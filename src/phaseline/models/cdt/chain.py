@@ -119,9 +119,6 @@ class CdtChain:
         self.mesh, other.mesh = other.mesh, self.mesh
         return True
 
-    def note_round_trip(self) -> None:
-        pass
-
     def _sweep(self, sweeps: int) -> int:
         """Returns how many moves were made."""
         point, tuning, before = self.point, self.tuning, self.accepted.sum()

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class Cdt:
     parameters = CdtParameters
     sampler_version = 1
+    tempers = True
     grows = True
 
     def observables(self, point: CdtParameters) -> list[str]:
@@ -48,11 +49,6 @@ class Cdt:
         if "kappa4" in arrays:
             chain.tuning.inherit(point, float(arrays["kappa4"]))
         return chain
-
-    def gains_from_tempering(self, low: CdtParameters, high: CdtParameters) -> bool:
-        """Small spheres on a fine grid of delta. A large run needs a core of its own."""
-        step = abs(high.delta - low.delta) * low.volume**0.5
-        return low.topology == "sphere" and low.volume <= 2000 and 0 < step <= 0.7
 
     def restore(self, point: CdtParameters, state: State) -> CdtChain:
         from phaseline.models.cdt.chain import CdtChain

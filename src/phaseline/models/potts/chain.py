@@ -144,10 +144,6 @@ class PottsChain:
         self._spins, other._spins = other._spins, self._spins
         return True
 
-    def note_round_trip(self) -> None:
-        self.warming.disagreed = False
-        self.warming.handover = min(self.warming.handover, self.warming.sweeps)
-
     def _is_steady(self) -> bool:
         """Whether all sweeps are alike from here to the next `freeze()`."""
         warm = len(self._spins) == 1 and self.warming.sweeps >= self.warming.handover

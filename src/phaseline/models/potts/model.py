@@ -16,13 +16,12 @@ if TYPE_CHECKING:
 
 OBSERVABLES = ("E", "m")
 _LATTICES = "configurations"
-_WIDEST_STEP = 0.15
-"""Of 1 / T, times the root of the volume. Coarser ladders gained nothing for q = 10."""
 
 
 class Potts:
     parameters = PottsParameters
     sampler_version = 1
+    tempers = True
     grows = True
 
     def observables(self, point: PottsParameters) -> tuple[str, ...]:
@@ -69,12 +68,6 @@ class Potts:
         from phaseline.models.potts.chain import PottsChain
 
         return PottsChain.start(point, seed, thermalisation, arrays[_LATTICES][0])
-
-    def gains_from_tempering(self, low: PottsParameters, high: PottsParameters) -> bool:
-        """Where the transition is of first order, and several rungs fit within its width."""
-        is_first_order = (low.dimension == 2 and low.q > 4) or (low.dimension == 3 and low.q > 2)
-        step = abs(1 / low.T - 1 / high.T) * low.L ** (low.dimension / 2)
-        return is_first_order and step <= _WIDEST_STEP
 
     def restore(self, point: PottsParameters, state: State) -> PottsChain:
         from phaseline.models.potts.chain import PottsChain

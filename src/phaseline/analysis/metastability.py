@@ -1,0 +1,71 @@
+"""A chain that never changes phase looks settled. The action and its neighbours can expose it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from phaseline.analysis.observables import Array
+from phaseline.analysis.path import Path
+from phaseline.analysis.points import Chain, Point
+
+METASTABLE = "metastable"
+_APART_SIGMAS = 4.5
+_LEAST_SHARE = 0.2
+_MOST_COST = 3.0
+"""In the action: a state that costs more than this may well be too rare to be seen."""
+_SHORTFALL = 0.1
+_SAMPLES = 400
+
+
+def expose_metastable(points: Sequence[Point], path: Path) -> list[Point] | None:
+    """With a problem for each chain that misses a state it should visit. None if none does."""
+    chains = [chain for point in points for chain in point.chains]
+    coefficients = path.action.coefficients(path.parameters_of(chains))
+    terms = [path.terms(chain) for chain in chains]
+    # Of a chain that may be drifting, only the later half is evidence.
+    late = np.array(
+        [each[np.linspace(len(each) // 2, len(each) - 1, _SAMPLES, dtype=int)] for each in terms]
+    )
+    # Two starts that settle and agree are better evidence than any neighbour.
+    vouched = {
+        id(chain)
+        for point in points
+        if len({chain.run.start for chain in point.usable}) > 1
+        for chain in point.chains
+    }
+    exposed = {
+        id(chain): Chain(chain.run, replace(chain.health, problem=_problem(chains[witness])))
+        for chain, own, here in zip(chains, terms, coefficients, strict=True)
+        if chain.health.problem is None
+        and id(chain) not in vouched
+        and (witness := _witness(own, late, coefficients - here)) is not None
+    }
+    if not exposed:
+        return None
+    return [
+        replace(point, chains=[exposed.get(id(chain), chain) for chain in point.chains])
+        for point in points
+    ]
+
+
+def _witness(own: Array, others: Array, steps: Array) -> int | None:
+    """Another chain that dwells far outside this one's states, at little cost in the action.
+
+    `others` is (chains, samples, terms), and `steps` are their coefficients less this chain's.
+    """
+    centred = own - own.mean(axis=0)
+    limits = _APART_SIGMAS * np.sqrt(np.vecdot(steps @ (centred.T @ centred) / len(own), steps))
+    costs = np.abs(np.einsum("cst,ct->cs", others - own.mean(axis=0), steps))
+    shares = np.mean((costs > limits[:, None]) & (costs < _MOST_COST), axis=1)
+    for other in np.flatnonzero((shares > _LEAST_SHARE) & (limits > 0)).tolist():
+        expected = np.mean(np.exp(-costs[other]) * (costs[other] > limits[other]))
+        if np.mean(np.abs(centred @ steps[other]) > limits[other]) < _SHORTFALL * expected:
+            return other
+    return None
+
+
+def _problem(witness: Chain) -> str:
+    return f"{METASTABLE}: it never visits the states of {witness.run.name}, which it should share"

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+import phaseline
+from known_answers import potts_scan
+
+EXACT = 1 / np.log(1 + np.sqrt(10))
+
+
+def states(result):
+    return {c.health.state for size in result.sizes for point in size.points for c in point.chains}
+
+
+def misses(result):
+    return [abs(each.position.value - EXACT) / each.position.error for each in result.transitions]
+
+
+@pytest.mark.parametrize(
+    ("side", "temperatures"),
+    [
+        (24, np.r_[0.68, 0.69, np.linspace(0.699, 0.712, 27), 0.72]),
+        (48, np.linspace(0.698, 0.71, 18)),
+    ],
+)
+def test_short_chains_from_one_phase_do_not_misplace_the_jump(monkeypatch, side, temperatures):
+    scan = potts_scan(3, 10, (side,), temperatures, 300, 20)
+    result = phaseline.analyze(scan, detectors=[])
+    assert "metastable" in states(result)
+    assert max(misses(result), default=0) < 1.5
+    monkeypatch.setattr("phaseline.analysis.pipeline.expose_metastable", lambda *_: None)
+    assert min(misses(phaseline.analyze(scan, detectors=[]))) > 2
+
+
+@pytest.mark.parametrize(("q", "side", "width"), [(2, 32, 0.02), (3, 24, 0.01), (10, 10, 0.04)])
+def test_chains_in_equilibrium_are_not_called_metastable(q, side, width):
+    temperatures = (1 + width * np.linspace(-1, 1.5, 30)) / np.log(1 + np.sqrt(q))
+    scan = potts_scan(1, q, (side,), temperatures, 1000, 4 * q)
+    assert "metastable" not in states(phaseline.analyze(scan, detectors=[]))
