@@ -22,7 +22,7 @@ from phaseline.runs.decisions import Decisions
 CASES = {
     "ising": {"q": 2, "sizes": [32, 64, 128], "low": 0.8, "high": 1.6, "target": 6e-4},
     "potts": {"q": 10, "sizes": [12, 16, 24], "low": 0.5, "high": 1.0, "target": 4e-4},
-    "potts-small": {"q": 10, "sizes": [8, 12, 16], "low": 0.5, "high": 1.0, "target": 6e-4},
+    "potts-finer": {"q": 10, "sizes": [12, 16, 24], "low": 0.5, "high": 1.0, "target": 3e-4},
 }
 STUDY = """
 model = "potts"

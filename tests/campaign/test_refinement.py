@@ -138,9 +138,9 @@ def test_a_jump_from_one_start_is_not_narrowed_into_its_hysteresis(tmp_path):
     assert found.interval[0] < -0.3 < 0.3 < found.interval[1] < 0.7
     assert max(run.record.samples for run in scanner.status.runs) <= 64 * 200
     assert "do not pass between the phases" in scanner.last()["reason"]
-    # The negative control: before it was crossed both ways, the interval had lost g = 0.
+    # Before it was crossed both ways, the jump could not be placed at all.
     crossed = next(d for d in scanner.decisions if d.readings[""]["action"] == "cross")
-    assert crossed.readings[""]["interval"][0] > 0
+    assert crossed.readings[""]["interval"] == [-1.1, 1.3]
 
 
 def test_a_budget_ends_the_scan(tmp_path):
