@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -119,6 +120,11 @@ class Scan:
         """The scan in which each run has what `change` makes of its physics."""
         runs = [replace(run, physics=change(run, run.physics or self.physics)) for run in self.runs]
         return replace(self, runs=runs, physics=runs[0].physics or self.physics) if runs else self
+
+
+def split_couplings(text: str) -> list[str]:
+    """The two of a diagram go by one name, "a,b". A comma in brackets is part of a name."""
+    return re.split(r",(?![^(\[]*[)\]])", text)
 
 
 def as_replicas(runs: Sequence[Run]) -> list[Run]:

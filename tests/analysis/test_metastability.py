@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -36,3 +38,10 @@ def test_chains_in_equilibrium_are_not_called_metastable(q, side, width):
     temperatures = (1 + width * np.linspace(-1, 1.5, 30)) / np.log(1 + np.sqrt(q))
     scan = potts_scan(1, q, (side,), temperatures, 1000, 4 * q)
     assert "metastable" not in states(phaseline.analyze(scan, detectors=[]))
+
+
+def test_a_dead_run_is_no_evidence_against_its_neighbours():
+    scan = potts_scan(1, 2, (32,), np.linspace(1.12, 1.16, 30), 600, 4)
+    dead = scan.runs[15]
+    runs = [*scan.runs[:15], replace(dead, samples=dead.samples[:3] - 500), *scan.runs[16:]]
+    assert "metastable" not in states(phaseline.analyze(replace(scan, runs=runs), detectors=[]))

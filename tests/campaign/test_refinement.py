@@ -138,9 +138,11 @@ def test_a_jump_from_one_start_is_not_narrowed_into_its_hysteresis(tmp_path):
     assert found.interval[0] < -0.3 < 0.3 < found.interval[1] < 0.7
     assert max(run.record.samples for run in scanner.status.runs) <= 64 * 200
     assert "do not pass between the phases" in scanner.last()["reason"]
-    # Before it was crossed both ways, the jump could not be placed at all.
-    crossed = next(d for d in scanner.decisions if d.readings[""]["action"] == "cross")
-    assert crossed.readings[""]["interval"] == [-1.1, 1.3]
+    # Wherever a budget might end the scan, the interval is at worst that of the first grid.
+    first, *later = (each.readings[""] for each in scanner.decisions)
+    assert first["action"] == "cross"
+    assert first["interval"][0] > 0
+    assert all(each["interval"][0] < 0 < each["interval"][1] for each in later)
 
 
 def test_a_budget_ends_the_scan(tmp_path):

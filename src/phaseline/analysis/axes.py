@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from numbers import Real
 
 from phaseline.errors import PhaselineError
-from phaseline.scan import START, Run, Scan, Value
+from phaseline.scan import START, Run, Scan, Value, split_couplings
 
 
 def choose_coupling(scan: Scan, requested: str | None) -> str:
@@ -15,8 +15,8 @@ def choose_coupling(scan: Scan, requested: str | None) -> str:
 
     The two couplings of a diagram go by one name, "a,b".
     """
-    if requested is not None and "," in requested:
-        return ",".join(choose_coupling(scan, name) for name in requested.split(","))
+    if requested is not None and len(split_couplings(requested)) > 1:
+        return ",".join(choose_coupling(scan, name) for name in split_couplings(requested))
     parameters = [
         name for name in parameter_names(scan.runs) if name not in (scan.physics.size, START)
     ]
@@ -34,6 +34,10 @@ def choose_coupling(scan: Scan, requested: str | None) -> str:
         raise PhaselineError(
             f"{' and '.join([coupling, *tied])} vary alike; name one with the option `coupling`"
         )
+    if len(split_couplings(coupling)) > 1:
+        raise PhaselineError(
+            f"the coupling {coupling!r} would read as two; rename it without a comma"
+        )
     for run in scan.runs:
         for name in filter(None, (coupling, scan.physics.size)):
             if name not in run.parameters:
@@ -46,7 +50,7 @@ def choose_coupling(scan: Scan, requested: str | None) -> str:
 
 def splitting_parameters(scan: Scan, coupling: str) -> list[str]:
     """Those that vary, unless they only follow the coupling, as beta follows T."""
-    runs, couplings = scan.runs, coupling.split(",")
+    runs, couplings = scan.runs, split_couplings(coupling)
     passive = (*couplings, scan.physics.size, START, *fixed_parameters(runs))
     splitting = [
         name

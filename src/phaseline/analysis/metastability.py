@@ -10,6 +10,7 @@ import numpy as np
 from phaseline.analysis.observables import Array
 from phaseline.analysis.path import Path
 from phaseline.analysis.points import Chain, Point
+from phaseline.stats.health import MIN_SAMPLES
 
 METASTABLE = "metastable"
 _APART_SIGMAS = 4.5
@@ -17,6 +18,7 @@ _LEAST_SHARE = 0.2
 _MOST_COST = 3.0
 """In the action: a state that costs more than this may well be too rare to be seen."""
 _SHORTFALL = 0.1
+_FEWEST_MISSED = 10
 _SAMPLES = 400
 
 
@@ -29,6 +31,11 @@ def expose_metastable(points: Sequence[Point], path: Path) -> list[Point] | None
     late = np.array(
         [each[np.linspace(len(each) // 2, len(each) - 1, _SAMPLES, dtype=int)] for each in terms]
     )
+    # A broken run is no witness: it is too short, or frozen, or where no settled chain ever is.
+    settled = np.vstack([t for t, c in zip(terms, chains, strict=True) if not c.health.problem])
+    is_known = ((settled.min(axis=0) <= late) & (late <= settled.max(axis=0))).all(axis=2)
+    is_alive = np.ptp(late, axis=1).any(axis=1) & [len(each) >= MIN_SAMPLES for each in terms]
+    late[~(is_known & is_alive[:, None])] = np.nan
     # Two starts that settle and agree are better evidence than any neighbour.
     vouched = {
         id(chain)
@@ -61,8 +68,9 @@ def _witness(own: Array, others: Array, steps: Array) -> int | None:
     costs = np.abs(np.einsum("cst,ct->cs", others - own.mean(axis=0), steps))
     shares = np.mean((costs > limits[:, None]) & (costs < _MOST_COST), axis=1)
     for other in np.flatnonzero((shares > _LEAST_SHARE) & (limits > 0)).tolist():
-        expected = np.mean(np.exp(-costs[other]) * (costs[other] > limits[other]))
-        if np.mean(np.abs(centred @ steps[other]) > limits[other]) < _SHORTFALL * expected:
+        expected = np.mean(np.where(costs[other] > limits[other], np.exp(-costs[other]), 0))
+        seen = np.mean(np.abs(centred @ steps[other]) > limits[other])
+        if seen < _SHORTFALL * expected and expected * len(own) > _FEWEST_MISSED:
             return other
     return None
 

@@ -22,7 +22,7 @@ from phaseline.analysis.windows import (
     missing_couplings,
     window_at,
 )
-from phaseline.scan import Value
+from phaseline.scan import BOTH_PHASES, Value
 
 _MOST_LOCATING_ROUNDS = 10
 _MOST_SEARCHES = {INCONCLUSIVE: 3, CANDIDATE: 3}
@@ -91,16 +91,20 @@ class NextRound:
     def _crossing(self, is_ending: bool) -> list[Wish]:
         """From one start, a jump lies anywhere in the hysteresis loop, however narrow it looks."""
         jumps = [each.interval for each in self.earlier if each.interval]
-        if not jumps or not self.result.transitions:
+        if not self.result.transitions:
             return []
         largest, interval = self.result.sizes[-1], self._worst.interval
+        # A sampler that compares both phases by itself is first given time to resolve the jump.
+        patience = _ROUNDS_TO_DISSOLVE if BOTH_PHASES in _starts(largest) else 0
+        if not (first_jump := jumps[0] if jumps else interval):
+            return []
         if any(each.action == "cross" for each in self.earlier):
             # The loop may reach beyond the points that have both starts.
             where = interval
         else:
-            is_due = is_ending or (interval and len(jumps) >= _ROUNDS_TO_DISSOLVE)
+            is_due = is_ending or (interval and len(jumps) >= patience)
             is_open = not all(is_bridged(largest, window) for window in self._windows(largest))
-            where = jumps[0] if is_due and is_open and len(_starts(largest)) == 1 else None
+            where = first_jump if is_due and is_open and len(_starts(largest)) == 1 else None
         return list(self._effort(largest).crossing(where, self.crossing_starts)) if where else []
 
     def _search(self) -> Step:

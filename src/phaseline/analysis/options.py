@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from phaseline.analysis.diagram.anchors import Anchors, read_anchors
 from phaseline.detectors import CNN, DETECTORS
 from phaseline.errors import PhaselineError
-from phaseline.scan import Physics
+from phaseline.scan import Physics, split_couplings
 
 _CHOICES_LISTED = 12
 
@@ -53,7 +53,7 @@ class Options(BaseModel):
         is_names = isinstance(given, list | tuple) and all(isinstance(each, str) for each in given)
         if not is_names and not (isinstance(given, str) and "," in given):
             return given
-        names = [name.strip() for name in (given if is_names else given.split(","))]
+        names = [name.strip() for name in (given if is_names else split_couplings(given))]
         if len(names) not in (1, 2) or len(set(filter(None, names))) < len(names):
             raise ValueError("expected one name, or two different names for a phase diagram")
         return ",".join(names)
@@ -88,7 +88,7 @@ class Options(BaseModel):
 
     @property
     def couplings(self) -> list[str]:
-        return [] if self.coupling is None else self.coupling.split(",")
+        return [] if self.coupling is None else split_couplings(self.coupling)
 
     def learners(self) -> dict[str, Any]:
         """Label to name or estimator, for the detectors that are trained on the scan."""

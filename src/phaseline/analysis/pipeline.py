@@ -36,7 +36,7 @@ from phaseline.cores import available_cores
 from phaseline.detectors import CNN, load_detector
 from phaseline.detectors.protocol import Detector
 from phaseline.errors import PhaselineError
-from phaseline.scan import Physics, Run, Scan, Value
+from phaseline.scan import Physics, Run, Scan, Value, split_couplings
 from phaseline.stats.health import Series
 from phaseline.stats.location import Curve, median, peak
 
@@ -48,7 +48,7 @@ def analyze_scan(scan: Scan, options: Options) -> Result:
     first = scan.runs[0]
     options.check(scan.physics, first.samples.columns, [*first.parameters, *first.tuned])
     coupling = axes.choose_coupling(scan, options.coupling)
-    check_anchors(options.anchors, coupling.split(","), scan.runs)
+    check_anchors(options.anchors, split_couplings(coupling), scan.runs)
     splitting = axes.splitting_parameters(scan, coupling)
     if not splitting:
         return _analyze_part(scan, coupling, options)
@@ -88,7 +88,7 @@ def _analyze_part(scan: Scan, coupling: str, options: Options) -> Result:
     features = [name for name in wanted if name not in unfit]
     warnings = [*scan.warnings]
     warnings += [f"{name} is not used as a feature: it is {why}." for name, why in unfit.items()]
-    if "," in coupling:
+    if len(split_couplings(coupling)) > 1:
         return _map_part(replace(scan, warnings=warnings), features, options)
 
     sizes = []

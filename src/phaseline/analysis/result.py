@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseline.analysis.points import Point
-from phaseline.scan import Scan, Value
+from phaseline.scan import Scan, Value, split_couplings
 from phaseline.stats.location import Curve, Location
 
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ class Result:
     @property
     def is_diagram(self) -> bool:
         """Also where the diagrams are those of its parts."""
-        return "," in self.coupling
+        return len(split_couplings(self.coupling)) > 1
 
     @property
     def verdict(self) -> str:

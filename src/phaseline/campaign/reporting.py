@@ -23,7 +23,7 @@ from phaseline.runs.load import load_scan
 from phaseline.runs.plan import Point
 from phaseline.runs.status import Status
 from phaseline.runs.store import Store
-from phaseline.scan import Run, Scan
+from phaseline.scan import Run, Scan, split_couplings
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -159,8 +159,8 @@ def _require_a_scan(points: Sequence[Point], options: Options) -> str:
 
 def _require_points(scan: Scan, coupling: str, options: Options) -> None:
     splitting = splitting_parameters(scan, coupling)
-    check_anchors(options.anchors, coupling.split(","), scan.runs)
-    if "," in coupling:
+    check_anchors(options.anchors, split_couplings(coupling), scan.runs)
+    if len(split_couplings(coupling)) > 1:
         from phaseline.analysis.diagram.mesh import mapped_size
 
         sizes = [scan.physics.size] if scan.physics.size else []

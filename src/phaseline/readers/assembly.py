@@ -15,7 +15,7 @@ from phaseline.readers.history import COUNTER, in_order, is_counter, without_mis
 from phaseline.readers.known import built_in, given_parameters
 from phaseline.readers.roles import THERMALISED, Roles, assign_roles, mirrors_coupling
 from phaseline.readers.source import Findings, Source, listed
-from phaseline.scan import LADDER, Physics, Run, Scan, as_replicas
+from phaseline.scan import LADDER, Physics, Run, Scan, as_replicas, split_couplings
 
 
 def assemble(
@@ -31,7 +31,7 @@ def assemble(
     if not (sources := [source for source in sources if len(source.table)]):
         raise PhaselineError("\n".join(["there are no samples to analyse", *findings.warnings]))
     field = measure_configurations(sources, symmetry)
-    named = coupling.split(",") if isinstance(coupling, str) else coupling or ()
+    named = split_couplings(coupling) if isinstance(coupling, str) else coupling or ()
     couplings = [name.strip() for name in named if name.strip()]
     declared = [
         *declared,

@@ -63,7 +63,7 @@ def assign_roles(
         is_number = not any(isinstance(each.get(name), str) for each in labels)
         if PHASE.fullmatch(name) or name.lower() == "phase":
             findings.left_out[name] = "a phase label"
-        elif _count(labels, name) == 1 or all(_is_axis(labels, name, c, point) for c in couplings):
+        elif _count(labels, name) == 1 or any(_is_axis(labels, name, c, point) for c in couplings):
             parameters.append(name)
         else:
             followed = " and ".join(couplings)

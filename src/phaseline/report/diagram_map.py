@@ -12,9 +12,10 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.ticker import NullFormatter
 from scipy.spatial import Voronoi
 
-from phaseline.analysis.diagram.mesh import unit_square
+from phaseline.analysis.diagram.mesh import from_unit_square, geometric_axes, unit_square
 from phaseline.analysis.diagram.result import HYSTERESIS, SETTLED, UNSETTLED, Diagram
 from phaseline.analysis.observables import Array
 from phaseline.analysis.verdict import CANDIDATE, CROSSOVER, INCONCLUSIVE, TRANSITION
@@ -81,13 +82,24 @@ def cells(axes: Axes, diagram: Diagram) -> list[Array]:
     pairs = voronoi.ridge_points[(voronoi.ridge_points < len(places)).all(axis=1)]
     steps = np.abs(scaled[pairs[:, 0]] - scaled[pairs[:, 1]])
     usual = np.array([np.quantile(each[each > 1e-9], 0.75) for each in steps.T])
-    low, span = places.min(axis=0), np.ptp(places, axis=0)
-    corners = (low - usual * span / 2, low + span + usual * span / 2)
+    corners = [from_unit_square(each, places) for each in (-usual / 2, 1 + usual / 2)]
+    for axis, scale, is_geometric in zip(
+        (axes.xaxis, axes.yaxis),
+        (axes.set_xscale, axes.set_yscale),
+        geometric_axes(places),
+        strict=True,
+    ):
+        if is_geometric:
+            scale("log")
+            axis.set_major_formatter("{x:g}")  # The default needs math text, which is off.
+            axis.set_minor_formatter(NullFormatter())
     axes.set(xlim=[each[0] for each in corners], ylim=[each[1] for each in corners])
     axes.set_xlabel(diagram.couplings[0], parse_math=False)
     axes.set_ylabel(diagram.couplings[1], parse_math=False)
     return [
-        low + span * _clipped(voronoi.vertices[voronoi.regions[region]], centre, 1.5 * usual)
+        from_unit_square(
+            _clipped(voronoi.vertices[voronoi.regions[region]], centre, 1.5 * usual), places
+        )
         for centre, region in zip(scaled, voronoi.point_region, strict=False)
     ]
 

@@ -17,7 +17,7 @@ from phaseline.report.wording import printable, reweighted_crossing, reweighted_
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from phaseline.scan import Scan
+    from phaseline.scan import Scan, split_couplings
     from phaseline.stats.estimate import Estimate
 
 _COLUMNS = ["part", "source", "quantity", "size", "value", "error", "order"]
@@ -61,7 +61,7 @@ class ReadableResult(Result):
                 for label, part in parts.items()
                 for site in (part.diagram.sites if part.diagram else ())
             ]
-            names = ["part", *self.coupling.split(","), *diagram_answer.SITE_COLUMNS]
+            names = ["part", *split_couplings(self.coupling), *diagram_answer.SITE_COLUMNS]
             table = pd.DataFrame(rows, columns=names)
         else:
             rows = [(label, *row) for label, part in parts.items() for row in _rows(part)]

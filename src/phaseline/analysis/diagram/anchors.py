@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from phaseline.errors import PhaselineError
-from phaseline.scan import Run
+from phaseline.scan import Run, split_couplings
 
 Anchors = dict[str, list[dict[str, float]]]
 """A phase's name to its places, each with a value for both couplings."""
@@ -63,8 +63,8 @@ def check_anchors(anchors: Anchors, couplings: Sequence[str], runs: Sequence[Run
 
 def _split(text: Any) -> tuple[str, dict[str, str]]:
     name, _, place = str(text).rpartition(":")
-    settings = [each.partition("=") for each in place.split(",")]
-    if not name or not all(equals for _, equals, _ in settings):
+    settings = [each.partition("=") for each in split_couplings(place)]
+    if not name or len(settings) != 2 or not all(equals for _, equals, _ in settings):
         raise ValueError(f"{text!r} is not like {_EXAMPLE}")
     return name, {key.strip(): value.strip() for key, _, value in settings}
 

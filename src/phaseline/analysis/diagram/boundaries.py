@@ -154,11 +154,11 @@ class Tracer:
             crossings,
             edges,
             [(one, other) for one, other in pairs.tolist()],
-            [crossings[index].place for index in self._ends(places, pairs, open_edges)],
+            [crossings[index].place for index in self._ends(places, open_edges)],
             covered,
         )
 
-    def _ends(self, places: Array, pairs: Indices, open_edges: Indices | None) -> list[int]:
+    def _ends(self, places: Array, open_edges: Indices | None) -> list[int]:
         mesh = self.mesh
         if open_edges is not None:
             middles = mesh.scaled(mesh.places)[mesh.edges[open_edges]].mean(axis=1)

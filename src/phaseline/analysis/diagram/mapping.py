@@ -129,7 +129,10 @@ def _sites(states: States, labels: Indices, names: Sequence[str], covered: set[i
 
 
 def _doubt(sites: Sequence[Site], ridges: Ridges, mesh: Mesh) -> str | None:
-    if len(sites) < FEWEST_POINTS**2 or ridges.is_testable.mean() < 0.4:
+    edges = ridges.edges[ridges.is_testable]
+    along, middles = np.abs(mesh.vectors[edges]).argmax(axis=1), mesh.places[mesh.edges[edges]]
+    rows = min(len(np.unique(middles[along == axis, 0, 1 - axis])) for axis in (0, 1))
+    if len(sites) < FEWEST_POINTS**2 or ridges.is_testable.mean() < 0.4 or rows < 3:
         return "the points are too few to show a ridge with lower ground on both sides"
     if sum(site.state != SETTLED for site in sites) > len(sites) // 8:
         return "a boundary could hide among the runs that have not settled"

@@ -70,9 +70,12 @@ class Mesh:
         return self.corners[edge, np.arange(2 * REACH), self.weights[edge].argmax(axis=1)]
 
     def place_at(self, edge: int, stop: float) -> tuple[float, float]:
-        start, end = self.places[self.edges[edge]]
-        place = start + stop * (end - start)
-        place[np.abs(place) < 1e-12 * np.abs(end - start)] = 0
+        ends = self.places[self.edges[edge]]
+        start, end = self.scaled(ends)
+        place = from_unit_square(start + stop * (end - start), self.places)
+        place[
+            np.abs(place) < 1e-12 * np.ptp(self.places, axis=0) * ~geometric_axes(self.places)
+        ] = 0
         x, y = (float(f"{value:.12g}") for value in place)
         return x, y
 
@@ -98,7 +101,36 @@ class Mesh:
 
 
 def unit_square(places: Array, frame: Array) -> Array:
+    """Along a geometric axis, by the logarithm."""
+    places, frame = (_evened(each, geometric_axes(frame)) for each in (places, frame))
     return (places - frame.min(axis=0)) / np.ptp(frame, axis=0)
+
+
+def from_unit_square(scaled: Array, frame: Array) -> Array:
+    is_geometric = geometric_axes(frame)
+    even = _evened(frame, is_geometric)
+    places = even.min(axis=0) + scaled * np.ptp(even, axis=0)
+    return np.exp(places, out=places, where=is_geometric)
+
+
+def geometric_axes(places: Array) -> NDArray[np.bool_]:
+    """Those that span a decade or more, in steps that are far more even in the logarithm."""
+
+    def unevenness(values: Array) -> float:
+        return float(np.diff(values).std() / np.diff(values).mean())
+
+    return np.array(
+        [
+            len(values) > 2
+            and 0 < 10 * values[0] <= values[-1]
+            and 2 * unevenness(np.log(values)) < unevenness(values)
+            for values in map(np.unique, places.T)
+        ]
+    )
+
+
+def _evened(places: Array, is_geometric: NDArray[np.bool_]) -> Array:
+    return np.where(is_geometric, np.log(np.maximum(places, np.finfo(np.float64).tiny)), places)
 
 
 def mapped_size(
