@@ -119,7 +119,8 @@ def test_no_typing_slip_gives_a_traceback(tmp_path_factory, place, removed, type
 
 def test_every_example_is_a_valid_study(tmp_path):
     assert "demo" in example_studies()
-    (tmp_path / "phi4.py").write_text(example_study("phi4.py"), encoding="utf-8")
+    for module in ("phi4.py", "ising_xy.py"):
+        (tmp_path / module).write_text(example_study(module), encoding="utf-8")
     for text in example_studies().values():
         (tmp_path / "study.toml").write_text(text, encoding="utf-8")
         assert read_study(tmp_path / "study.toml").points

@@ -13,11 +13,12 @@ from phaseline.analysis.verdict import TRANSITION
 from phaseline.errors import PhaselineError
 from phaseline.report import answer, diagram_answer
 from phaseline.report.wording import printable, reweighted_crossing, reweighted_peak
+from phaseline.scan import split_couplings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from phaseline.scan import Scan, split_couplings
+    from phaseline.scan import Scan
     from phaseline.stats.estimate import Estimate
 
 _COLUMNS = ["part", "source", "quantity", "size", "value", "error", "order"]

@@ -64,7 +64,7 @@ def check_anchors(anchors: Anchors, couplings: Sequence[str], runs: Sequence[Run
 def _split(text: Any) -> tuple[str, dict[str, str]]:
     name, _, place = str(text).rpartition(":")
     settings = [each.partition("=") for each in split_couplings(place)]
-    if not name or len(settings) != 2 or not all(equals for _, equals, _ in settings):
+    if not name or len(settings) > 2 or not all(equals for _, equals, _ in settings):
         raise ValueError(f"{text!r} is not like {_EXAMPLE}")
     return name, {key.strip(): value.strip() for key, _, value in settings}
 
