@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -5,6 +6,7 @@ import pandas as pd
 import pytest
 
 import phaseline
+from phaseline.scan import Scan, as_replicas
 from planes import grid, plane
 
 
@@ -57,3 +59,18 @@ def test_a_comma_in_brackets_is_part_of_a_coupling_s_name():
     scan = phaseline.scan_from_table(table(points, ["J(1,2)"]), coupling="J(1,2)")
     result = phaseline.analyze(scan, coupling="J(1,2)", detectors=[])
     assert (result.coupling, result.diagram) == ("J(1,2)", None)
+
+
+def test_a_bracket_covers_starts_that_are_far_apart_in_one_region():
+    def means(a, b, share):
+        return [50 * (share if 0.5 < a < 0.6 else a > 0.5), 20 * b]
+
+    runs = [
+        run
+        for seed, (start, share) in enumerate({"left": 0.55, "right": 1.1}.items())
+        for run in plane(partial(means, share=share), grid(10, 6), seed, start=start).runs
+    ]
+    (boundary,) = diagram_of(Scan(as_replicas(runs))).boundaries
+    for each in boundary.crossings:
+        assert each.has_hysteresis
+        assert each.bracket[0][0] < 5 / 9 - 0.01 < 5 / 9 + 0.01 < each.bracket[1][0]

@@ -192,13 +192,16 @@ class Tracer:
         """For each point: whether one start ends on each side of this edge."""
         means, layers = self.states.standardised, self.states.layers
         one, other = layers[layer, self.mesh.edges[edge]]
-        if self.labels[one] != self.labels[other]:
-            reached = self.labels[layers]
-            return (reached == self.labels[one]).any(axis=0) & (reached == self.labels[other]).any(
-                axis=0
-            )
-        jump = means[other] - means[one]
-        return np.ptp(means[layers] @ jump, axis=0) > 0.5 * jump @ jump
+
+        def spans(jump: Array) -> Mask:
+            return np.ptp(means[layers] @ jump, axis=0) > 0.5 * jump @ jump
+
+        if self.labels[one] == self.labels[other]:
+            return spans(means[other] - means[one])
+        near, far = (self.labels == self.labels[each] for each in (one, other))
+        # A run that is halfway through changing phase may have been counted to either side.
+        is_halfway = spans(means[far].mean(axis=0) - means[near].mean(axis=0))
+        return is_halfway | (near[layers].any(axis=0) & far[layers].any(axis=0))
 
 
 def _without_nested(found: list[tuple[Crossing, int]]) -> list[tuple[Crossing, int]]:
