@@ -41,11 +41,7 @@ def jump_near(size: Signals, position: Estimate) -> Interval | None:
 def hysteresis_loops(points: Sequence[Point]) -> list[Interval]:
     """Between settled points, or an end of the scan. Loops that touch are one."""
     # A point with one start may be inside the loop, so only one where two agree ends it.
-    settled = [
-        point.coupling
-        for point in points
-        if point.is_trusted and len({chain.run.start for chain in point.usable}) > 1
-    ]
+    settled = [point.coupling for point in points if point.starts_agree]
     loops: list[Interval] = []
     for torn in (point.coupling for point in points if point.starts_disagree):
         low = max((each for each in settled if each < torn), default=points[0].coupling)

@@ -9,7 +9,7 @@ import numpy as np
 
 from phaseline.analysis.observables import Array
 from phaseline.analysis.path import Path
-from phaseline.analysis.points import Chain, Point
+from phaseline.analysis.points import Chain, Point, with_chains
 from phaseline.stats.health import MIN_SAMPLES
 
 METASTABLE = "metastable"
@@ -37,12 +37,7 @@ def expose_metastable(points: Sequence[Point], path: Path) -> list[Point] | None
     is_alive = np.ptp(late, axis=1).any(axis=1) & [len(each) >= MIN_SAMPLES for each in terms]
     late[~(is_known & is_alive[:, None])] = np.nan
     # Two starts that settle and agree are better evidence than any neighbour.
-    vouched = {
-        id(chain)
-        for point in points
-        if len({chain.run.start for chain in point.usable}) > 1
-        for chain in point.chains
-    }
+    vouched = {id(chain) for point in points if point.starts_agree for chain in point.chains}
     exposed = {
         id(chain): Chain(chain.run, replace(chain.health, problem=_problem(chains[witness])))
         for chain, own, here in zip(chains, terms, coefficients, strict=True)
@@ -50,12 +45,7 @@ def expose_metastable(points: Sequence[Point], path: Path) -> list[Point] | None
         and id(chain) not in vouched
         and (witness := _witness(own, late, coefficients - here)) is not None
     }
-    if not exposed:
-        return None
-    return [
-        replace(point, chains=[exposed.get(id(chain), chain) for chain in point.chains])
-        for point in points
-    ]
+    return with_chains(points, exposed) if exposed else None
 
 
 def _witness(own: Array, others: Array, steps: Array) -> int | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,6 +57,11 @@ class Point:
         """The healthy chains; or all, if none is."""
         return [chain for chain in self.chains if chain.health.problem is None] or self.chains
 
+    @property
+    def starts_agree(self) -> bool:
+        """Whether replicas from different starts have settled together."""
+        return self.is_trusted and len({chain.run.start for chain in self.usable}) > 1
+
     def measure(self, quantity: Callable[[Run], Array]) -> list[Array]:
         """A quantity after thermalisation, for each usable chain."""
         return [quantity(chain.run)[chain.health.cut :] for chain in self.usable]
@@ -78,6 +83,14 @@ def retune(points: Sequence[Point], physics: Physics) -> list[Point]:
     """Correct each chain for the error of its tuned parameters."""
     return [
         replace(point, chains=[_retune(chain, physics) for chain in point.chains])
+        for point in points
+    ]
+
+
+def with_chains(points: Sequence[Point], changed: Mapping[int, Chain]) -> list[Point]:
+    """`changed` holds the new chains, by the `id` of those that they replace."""
+    return [
+        replace(point, chains=[changed.get(id(chain), chain) for chain in point.chains])
         for point in points
     ]
 
@@ -162,10 +175,7 @@ def _join_ladders(points: list[Point], watch: Callable[[Run], Series]) -> list[P
             strict=True,
         )
     }
-    return [
-        replace(point, chains=[joined.get(id(chain), chain) for chain in point.chains])
-        for point in points
-    ]
+    return with_chains(points, joined)
 
 
 def _condemn(point: Point, problem: str) -> Point:

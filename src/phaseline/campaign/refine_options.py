@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from phaseline.campaign.durations import parse_duration
 from phaseline.errors import PhaselineError
 
 
@@ -23,7 +24,7 @@ class Refine(BaseModel):
         if isinstance(budget, bool) or not isinstance(budget, int | float | str | None):
             raise ValueError(f'expected seconds, or a text such as "10m"; found {budget!r}')
         try:
-            _seconds(budget)
+            parse_duration(budget)
         except PhaselineError:
             raise ValueError(f"{budget!r} is not a duration such as 30s, 10m, 2h or 1d") from None
         return budget
@@ -37,10 +38,4 @@ class Refine(BaseModel):
     @property
     def budget_seconds(self) -> float:
         """Infinite without a budget."""
-        return _seconds(self.budget)
-
-
-def _seconds(duration: float | str | None) -> float:
-    from phaseline.campaign.simulation import parse_duration  # It imports this module.
-
-    return parse_duration(duration)
+        return parse_duration(self.budget)

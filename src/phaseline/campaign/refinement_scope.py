@@ -7,17 +7,17 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-import pandas as pd
 from pydantic import ValidationError
 
 from phaseline.analysis import Options, axes
+from phaseline.campaign.outline import empty_scan
 from phaseline.errors import PhaselineError
 from phaseline.models import get_model
 from phaseline.models.protocol import StartsFromArrays
 from phaseline.runs.decisions import Order
 from phaseline.runs.kinship import FROM_ABOVE, FROM_BELOW
 from phaseline.runs.plan import Point, Request
-from phaseline.scan import START, Run, Scan, Value
+from phaseline.scan import START, Scan, Value
 
 Parameters = Mapping[str, Value]
 
@@ -32,13 +32,7 @@ class Scope:
         self.request, options = request, Options.of(request.analysis)
         if len(options.couplings) > 1:
             raise PhaselineError("a phase diagram has two couplings, and only one can be refined")
-        no_samples = pd.DataFrame()
-        runs = [
-            Run(f"number {number}", point.parameters, no_samples, physics=point.layout.physics)
-            for number, point in enumerate(request.points, start=1)
-        ]
-        scan = Scan(runs, request.points[0].layout.physics)
-        scan = scan.with_physics(lambda run, physics: options.override(physics))
+        scan = empty_scan(request.points, options)
         self.coupling = axes.choose_coupling(scan, options.coupling)
         self.options = options.model_copy(update={"coupling": self.coupling, "detectors": []})
         """They give the study's verdict, and nothing else."""

@@ -14,6 +14,7 @@ from rich.console import Console
 from phaseline.analysis import Options
 from phaseline.analysis.axes import choose_coupling, group_by, splitting_parameters
 from phaseline.analysis.diagram.anchors import check_anchors
+from phaseline.campaign.outline import empty_scan
 from phaseline.campaign.simulation import simulate
 from phaseline.campaign.starts import Start
 from phaseline.campaign.study import read_study
@@ -145,13 +146,7 @@ def analyze_files(
 
 def _require_a_scan(points: Sequence[Point], options: Options) -> str:
     """The coupling. Refuse now what the analysis would refuse after hours of simulation."""
-    no_samples = pd.DataFrame()
-    runs = [
-        Run(f"number {number}", point.parameters, no_samples, physics=point.layout.physics)
-        for number, point in enumerate(points, start=1)
-    ]
-    scan = Scan(runs, points[0].layout.physics)
-    scan = scan.with_physics(lambda run, physics: options.override(physics))
+    scan = empty_scan(points, options)
     coupling = choose_coupling(scan, options.coupling)
     _require_points(scan, coupling, options)
     return coupling

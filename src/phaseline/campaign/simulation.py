@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import re
 import time
 from contextlib import ExitStack
 from functools import partial
@@ -13,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
+from phaseline.campaign.durations import parse_duration
 from phaseline.campaign.starts import Start
 from phaseline.campaign.study import read_study
 from phaseline.cores import available_cores
@@ -28,8 +27,6 @@ from phaseline.runs.store import Store
 
 if TYPE_CHECKING:
     from distributed import Client
-
-_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
 
 def simulate(
@@ -117,19 +114,3 @@ def _require_cnn(request: Request) -> None:
 
     for side in {lattice_side(each.parameters, each.layout.physics) for each in request.points}:
         open_thermometer(side, request.analysis.get("cnn_weights"))
-
-
-def parse_duration(limit: float | str | None) -> float:
-    """In seconds; infinite for None."""
-    if limit is None:
-        return math.inf
-    if isinstance(limit, str):
-        match = re.fullmatch(rf"\s*(\d+\.?\d*|\.\d+)\s*({'|'.join(_SECONDS)})?\s*", limit)
-        seconds = float(match[1]) * _SECONDS[match[2] or "s"] if match else math.nan
-    else:
-        seconds = limit
-    if not seconds > 0:
-        raise PhaselineError(
-            f"the time limit {limit!r} is not a duration such as 30s, 10m, 2h or 1d"
-        )
-    return seconds

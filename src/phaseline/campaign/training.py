@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from rich.console import Console
 
 from phaseline import __version__
-from phaseline.campaign.simulation import parse_duration
+from phaseline.campaign.durations import parse_duration
 from phaseline.detectors.cnn.card import Card, Effort, Recipe
 from phaseline.detectors.cnn.images import training_batches
 from phaseline.detectors.cnn.thermometer import require_torch, weights_name
