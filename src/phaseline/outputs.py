@@ -1,0 +1,156 @@
+"""Which files in a folder phaseline wrote. They are never read as data, and no other is replaced.
+
+A name proves nothing, since a user's file may take it. A report's files are known by their
+digests in the folder's manifest, and a training's files by their headers.
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, StringConstraints, ValidationError
+
+MANIFEST = ".phaseline-report.json"
+PAGE, SUMMARY, FIGURES = "report.html", "result.json", "figures"
+
+_FILE = rf"{re.escape(PAGE)}|{re.escape(SUMMARY)}|{FIGURES}/[\w=.,+-]+\.(?:pdf|png|csv)"
+_PART = r"[\w=.,+-]*[\w=,+-][\w=.,+-]*"  # Anything but dots alone, which would leave the folder.
+_TEMPORARY = re.compile(r"(.+)\.[0-9a-f]{8}\.tmp")
+"""What a kill leaves of `runs.files.write_whole`."""
+_TRAINING = re.compile(r"(checkpoint|ising-\d+(-unfinished)?)\.safetensors")
+_HEAD_BYTES = 1 << 16
+
+
+class Manifest(BaseModel):
+    """It is written before the files that it lists, so a half-written report is known too."""
+
+    format: Literal[1] = 1
+    files: dict[Annotated[str, StringConstraints(pattern=f"^(?:{_FILE})$")], list[str]]
+    """The fingerprints that each file may have: two, while a report replaces another."""
+    parts: list[Annotated[str, StringConstraints(pattern=f"^{_PART}$")]]
+    """Subfolders, each with a report and a manifest of its own."""
+
+
+def fingerprint(content: bytes) -> str:
+    return f"{len(content)}:{hashlib.sha256(content).hexdigest()}"
+
+
+def own_files(folder: Path) -> set[Path]:
+    """The files, as `folder / relative`, of a report or a training in `folder`, whole or not.
+
+    Those in figures/ and in the parts' subfolders are among them. Folders are not, since they
+    may also hold a user's files. Whatever is missing or cannot be read is nobody's.
+    """
+    found = report_files(folder) | training_files(folder)
+    for part in report_parts(folder):
+        found |= report_files(folder / part)
+    return found
+
+
+def report_files(folder: Path) -> set[Path]:
+    """Those of the report in `folder`, without its parts."""
+    manifest = _read_manifest(folder)
+    if manifest is None:
+        found, written = set(_recognised_files(folder)), {folder / MANIFEST}
+    else:
+        listed = {folder / name: known for name, known in manifest.files.items()}
+        found = {path for path, known in listed.items() if _has_fingerprint(path, known)}
+        found.add(folder / MANIFEST)
+        written = {*listed, folder / MANIFEST}
+    for parent in {path.parent for path in written}:
+        found |= {path for path, target in _temporary_files(parent) if target in written}
+    return found
+
+
+def report_parts(folder: Path) -> list[str]:
+    """The subfolders that the report in `folder` has for its parts."""
+    if manifest := _read_manifest(folder):
+        return manifest.parts
+    summary = _read(folder / SUMMARY) if _is_summary(folder / SUMMARY) else b""
+    names = re.findall(rf'\n      "folder": "({_PART})"', summary.decode(errors="replace"))
+    return list(dict.fromkeys(names + re.findall(rf'href="\./({_PART})/{PAGE}"', _page(folder))))
+
+
+def training_files(folder: Path) -> set[Path]:
+    """Checkpoints and weights."""
+    signed = re.compile(rb'"phaseline\.(card|checkpoint)":')
+    found = {
+        path for path in folder.glob("*.safetensors") if signed.search(_read(path, _HEAD_BYTES))
+    }
+    return found | {
+        path for path, target in _temporary_files(folder) if _TRAINING.fullmatch(target.name)
+    }
+
+
+def _read_manifest(folder: Path) -> Manifest | None:
+    content = _read(folder / MANIFEST)
+    with suppress(ValidationError):
+        return Manifest.model_validate_json(content) if content else None
+    return None
+
+
+def _has_fingerprint(path: Path, known: list[str]) -> bool:
+    with suppress(OSError):
+        size = f"{path.stat().st_size}:"  # Asked first, since a user's file may be huge.
+        return any(each.startswith(size) for each in known) and fingerprint(_read(path)) in known
+    return False
+
+
+def _temporary_files(folder: Path) -> Iterator[tuple[Path, Path]]:
+    """Each with the file that it was to become."""
+    for path in folder.glob("*.tmp"):
+        if found := _TEMPORARY.fullmatch(path.name):
+            yield path, path.with_name(found[1])
+
+
+def _recognised_files(folder: Path) -> Iterator[Path]:
+    """By their contents: 0.3.0 wrote no manifest, and a copy may have lost the hidden file."""
+    page, has_summary = _page(folder), _is_summary(folder / SUMMARY)
+    if has_summary:
+        yield folder / SUMMARY
+    if page:
+        yield folder / PAGE
+        drawn = [folder / name for name in re.findall(rf'href="({FIGURES}/[\w=.,+-]+\.pdf)"', page)]
+    else:  # The page came last, so this report is half written.
+        pdfs = (folder / FIGURES).glob("*.pdf") if has_summary else ()
+        drawn = [path for path in pdfs if _is_figure(path)]
+    for pdf in drawn:
+        png, csv = pdf.with_suffix(".png"), pdf.with_suffix(".csv")
+        if _is_figure(pdf):
+            yield pdf
+        if (image := _read(png)) and (not page or base64.b64encode(image).decode() in page):
+            yield png
+        if _read(csv, _HEAD_BYTES).partition(b"\n")[0].endswith(b"\r"):
+            yield csv
+
+
+def _page(folder: Path) -> str:
+    """Its text, if it is ours."""
+    if "· phaseline</title>".encode() not in _read(folder / PAGE, _HEAD_BYTES):
+        return ""
+    return _read(folder / PAGE).decode(errors="replace")
+
+
+def _is_summary(path: Path) -> bool:
+    opening = rb'\{\s+"format": 1,\s+"coupling": ".*",\s+"verdict": '
+    return bool(re.match(opening, _read(path, _HEAD_BYTES)))
+
+
+def _is_figure(pdf: Path) -> bool:
+    """Matplotlib dates each PDF unless it is told not to, as we tell it."""
+    content = _read(pdf)
+    return b"(Matplotlib pdf backend" in content and b"/CreationDate" not in content
+
+
+def _read(path: Path, limit: int = -1) -> bytes:
+    with suppress(OSError):
+        if path.is_file():  # Opening a pipe would wait for ever.
+            with path.open("rb") as file:
+                return file.read(limit)
+    return b""
