@@ -178,7 +178,7 @@ def _load(folder: Path, runs: Collection[str] | None = None) -> Scan:
 
 
 def _report(scan: Scan, options: Options, folder: Path) -> ReadableResult:
-    from phaseline.report import write_report  # Not before the workers are forked: it is large.
+    from phaseline.report import write_report  # Imported late: it is large.
 
     result = analyze(scan, options)
     with explain_os_errors("write to", folder):
