@@ -19,7 +19,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from phaseline.runs.files import explain_os_errors
+import psutil
+
+from phaseline.runs.files import explain_os_errors, link, patiently, remove, replace
 
 EXPIRY_SECONDS = 120.0
 _RENEWALS_PER_EXPIRY = 24
@@ -90,7 +92,7 @@ class Claims:
 
     def _take(self, path: Path) -> bool:
         with suppress(FileExistsError):
-            os.link(self.file, path)
+            link(self.file, path)
             return True
         holder = _read(path)
         if holder is None:
@@ -105,16 +107,16 @@ class Claims:
         if not self._take(succession):
             return False
         if _read(path) == holder:
-            succession.replace(path)
+            replace(succession, path)
             return True
-        succession.unlink(missing_ok=True)
+        remove(succession)
         return False
 
     def _release(self, name: str) -> None:
         self._held.discard(name)
         holder = _read(path := self._folder / name)
         if holder and holder.signature == self._signature:
-            path.unlink(missing_ok=True)
+            remove(path)
 
     def _clear_the_dead(self) -> None:
         for path in list(self._folder.glob("@" + "?" * 16)):
@@ -124,13 +126,13 @@ class Claims:
 
 def _remove_command(file: Path) -> None:
     for path in [*file.parent.glob(f"{file.name}.*"), file]:
-        path.unlink(missing_ok=True)
+        remove(path)
 
 
 def _read(path: Path) -> _Holder | None:
     try:
         # Opening, unlike `stat`, makes NFS ask the server.
-        with path.open("rb") as file:
+        with patiently(lambda: path.open("rb")) as file:
             return _Holder(file.read(1024), os.fstat(file.fileno()).st_mtime)
     except OSError as error:
         if error.errno in (errno.ENOENT, errno.ESTALE):
@@ -149,8 +151,7 @@ def _host() -> str:
 
 def _has_ended(process: int) -> bool:
     try:
-        os.kill(process, 0)
         # A killed process stays listed until its parent asks after it.
-        return Path(f"/proc/{process}/stat").read_bytes().rpartition(b") ")[2].startswith(b"Z")
-    except OSError as error:
-        return isinstance(error, ProcessLookupError)
+        return bool(psutil.Process(process).status() == psutil.STATUS_ZOMBIE)
+    except psutil.Error:  # It has ended, or it is another user's and hidden.
+        return not psutil.pid_exists(process)
