@@ -1,8 +1,7 @@
-"""How many processors this process may use. A batch job has fewer than its machine."""
-
-import os
-import sys
+"""How many processors this process may use. A batch job or container has fewer than its machine."""
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    from joblib import cpu_count  # Imported late, since `--workers` makes it needless.
+
+    return int(cpu_count())

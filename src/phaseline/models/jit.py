@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import pickle
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 
 import numba
 from llvmlite import binding
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,8 +32,32 @@ def kernel(function: Function) -> Function:
     function.__qualname__ += f"_{_fingerprint():08x}"
     compiled = numba.njit(function, nogil=True, **_OPTIONS)
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
-        compiled.enable_caching()
+        compiled._cache = _OptionalCache(function)  # as `enable_caching` does
     return compiled
+
+
+class _OptionalCache(FunctionCache):
+    """A cache that is full, unreadable or cut short costs a compilation, and nothing else."""
+
+    _FAULTS = (OSError, EOFError, pickle.UnpicklingError)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except self._FAULTS:
+            self._forget()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except self._FAULTS:
+            self._forget()
+
+    def _forget(self) -> None:
+        # Numba writes the index first, so it may now point to the code of an older entry.
+        with contextlib.suppress(OSError):
+            Path(self._cache_file._index_path).unlink()
 
 
 @functools.cache
