@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import logging
 import math
 import pickle
@@ -11,21 +12,23 @@ import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from typing import Any, Self
 
 import phaseline
 from phaseline.errors import PhaselineError
 from phaseline.runs.claims import Claims
 from phaseline.runs.executor import NOTHING_LOST, Lost, Reply
-from phaseline.runs.files import explain_os_errors
+from phaseline.runs.files import explain_os_errors, remove
 from phaseline.runs.piece import Piece
 
 try:
     from distributed import Client, Future, KilledWorker
+    from distributed.versions import get_versions
 except ImportError as error:
     raise PhaselineError(f"a cluster needs Dask: pip install distributed ({error})") from None
 
-from phaseline.runs import remote
+from phaseline.runs import arrival, remote
 
 _SPARE_PIECES = 16
 """Queued tasks hide the round trip to the scheduler, and make an adaptive cluster grow."""
@@ -43,6 +46,7 @@ def connect(client: Client | None, address: str | None) -> Iterator[Client]:
             raise PhaselineError("give a client or a scheduler's address, not both")
         if not isinstance(client, Client) or client.asynchronous or client.status != "running":
             raise PhaselineError("`client` must be an open, synchronous distributed.Client")
+        _require_our_versions(client)
         yield client
         return
     # Without an address, Dask would start a cluster of its own.
@@ -53,7 +57,21 @@ def connect(client: Client | None, address: str | None) -> Iterator[Client]:
     except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
         raise PhaselineError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with _quiet("distributed"), _quiet("distributed.client"), _quiet("asyncio"), closing(own):
+        _require_our_versions(own)
         yield own
+
+
+def _require_our_versions(client: Client) -> None:
+    """Workers that join later, or are slow to answer now, are checked by their first task."""
+    ask = partial(client.sync, callback_timeout=_ANSWER_SECONDS)
+    found = {}
+    with suppress(OSError, CancelledError):
+        found[f"the Dask scheduler at {client.scheduler.address}"] = ask(client.scheduler.versions)
+        workers = ask(client.scheduler.broadcast, msg={"op": "versions"}, on_error="ignore")
+        found |= {f"the worker at {address}": each for address, each in workers.items()}
+    for place, versions in found.items():
+        if fault := arrival.mismatch(versions, get_versions()):
+            raise PhaselineError(f"{place} {fault}")
 
 
 @contextmanager
@@ -78,7 +96,7 @@ class Cluster:
         self._command = claims.file
         self._permit = claims.file.with_suffix(".permit")
         self._code = remote.import_folder(model), remote.fingerprint(model)
-        self._task = _portable_task()
+        self._source = inspect.getsource(arrival)
         self._busy: dict[Future, str] = {}
         self._ended: queue.SimpleQueue[Future] = queue.SimpleQueue()
         self._contact_due = 0.0
@@ -105,9 +123,7 @@ class Cluster:
         errand = pickle.dumps(remote.Errand(piece, self._command, self._permit, *self._code))
         self._require_scheduler()
         future = self._client.submit(
-            self._task,
-            phaseline.__version__,
-            errand,
+            _portable_task(self._source, get_versions(), phaseline.__version__, errand),
             key=f"phaseline-{uuid.uuid4().hex}",
             priority=int(urgent),
         )
@@ -130,7 +146,7 @@ class Cluster:
         if self._patience_ends == math.inf:
             self._patience_ends = time.monotonic() + _SAVING_SECONDS
             with explain_os_errors("remove", self._permit):
-                self._permit.unlink(missing_ok=True)
+                remove(self._permit)
 
     def _receive(self, future: Future) -> Reply:
         group = self._busy.pop(future)
@@ -181,16 +197,7 @@ class Cluster:
             raise PhaselineError(f"lost the Dask scheduler at {self._address}\n{NOTHING_LOST}")
 
 
-def _portable_task() -> Callable[[str, bytes], tuple[str, Any]]:
-    """A local function is sent as code, so it can tell of a worker that lacks phaseline."""
-
-    def task(version: str, errand: bytes) -> tuple[str, Any]:
-        from socket import gethostname
-
-        try:
-            from phaseline.runs.remote import work
-        except ImportError as error:
-            return gethostname(), f"needs phaseline {version} installed ({error})"
-        return gethostname(), work(version, errand)
-
-    return task
+def _portable_task(source: str, *arguments: object) -> Callable[[], tuple[str, Any]]:
+    """`arrival.task` as text: a worker may lack phaseline, and bytecode crashes another Python."""
+    names = {"source": source, "arguments": arguments}
+    return partial(eval, "exec(source, globals()) or task(*arguments)", names)
