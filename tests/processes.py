@@ -12,8 +12,10 @@ from pathlib import Path
 import phaseline
 
 SHORT_PIECES = """
-from phaseline.runs import runner, walker
-runner.SHORTEST_PIECE_SECONDS, runner._WORK_PER_OVERHEAD, walker.CALL_SECONDS = 0.03, 0, 0.01
+from phaseline.runs import pool, runner
+runner.SHORTEST_PIECE_SECONDS, runner._WORK_PER_OVERHEAD = 0.03, 0
+short_calls = "import phaseline.runs.walker as walker; walker.CALL_SECONDS = 0.01; serve()"
+pool._PROGRAM = pool._PROGRAM.replace("serve()", short_calls)
 from phaseline.cli import main
 main()
 """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from phaseline.errors import PhaselineError
 from phaseline.runs.piece import Outcome, Piece, run_piece
 
 NOTHING_LOST = "What was saved is safe, and the same command carries on."
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,15 @@ class Executor(Protocol):
         """Have every piece save its work and end. No more may be submitted."""
 
 
-def attempt(piece: Piece, should_stop: Callable[[], bool]) -> Outcome | Exception:
+def attempt(
+    piece: Piece,
+    should_stop: Callable[[], bool],
+    prepare: Callable[[Piece], None] = lambda _: None,
+) -> Outcome | Exception:
     """Run a piece in a worker. Any failure is returned, in a form that can be sent."""
     name = piece.store.group.name
     try:
+        prepare(piece)
         return run_piece(piece, should_stop)
     except PhaselineError as error:
         return PhaselineError(str(error))

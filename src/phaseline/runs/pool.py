@@ -1,54 +1,66 @@
 """Worker processes on this machine.
 
-The standard pool cannot let its other workers save their pieces when one of them is killed.
+Each is a new interpreter. A fork would inherit the state of libraries without their threads, which
+then hang or skip their work. The standard pool's other ways of starting run the user's script
+again, and it cannot let its other workers save their pieces when one of them is killed.
 """
 
 from __future__ import annotations
 
-import multiprocessing
 import os
+import pickle
+import queue
 import signal
+import subprocess
 import sys
 import threading
-import time
-from contextlib import suppress
-from multiprocessing.connection import Connection, wait
-from typing import Any, Self
-
-from threadpoolctl import threadpool_limits
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any, Self
 
 from phaseline.errors import PhaselineError
-from phaseline.runs.executor import Reply, attempt
+from phaseline.runs.executor import STOP_SIGNALS, Reply
 from phaseline.runs.piece import Piece
+from phaseline.runs.worker import Setup
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_PROGRAM = (
+    "import sys; sys.path[:] = sys.argv[1:]; from phaseline.runs.worker import serve; serve()"
+)
+_THREAD_VARIABLES = (
+    "BLIS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "OMP_NUM_THREADS",  # PyTorch too
+    "OPENBLAS_NUM_THREADS",
+    "PJRT_NPROC",  # JAX
+    "RAYON_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
 
 
 class ProcessPool:
-    """An executor. It queues nothing."""
+    """An executor. It queues nothing, and its workers serve one schedule after another."""
 
-    def __init__(self, workers: int) -> None:
-        # Forked workers inherit the compiled kernels, and so start in milliseconds.
-        self._context: Any = multiprocessing.get_context(
-            "fork" if sys.platform == "linux" else "spawn"
-        )
+    def __init__(self, workers: int, model: str) -> None:
         self.workers = workers
+        self._setup = Setup.for_model(model)
         self._stopped = False
-        self._processes: list[multiprocessing.Process] = []
-        self._idle: list[Connection] = []
-        self._busy: dict[Any, Piece] = {}
+        self._replies: queue.SimpleQueue[tuple[_Worker, Reply | None]] = queue.SimpleQueue()
+        self._started: list[_Worker] = []
+        self._idle: list[_Worker] = []
+        self._busy: dict[_Worker, Piece] = {}
 
     def __enter__(self) -> Self:
+        # It imports its libraries while this process plans the runs and loads the kernels.
+        self._idle.append(self._start_worker())
         return self
 
     def __exit__(self, *_: object) -> None:
-        for process in self._processes:
-            process.kill()
-        for process in self._processes:
-            process.join()
-        for connection in (*self._idle, *self._busy):
-            connection.close()
+        for worker in self._started:
+            worker.process.kill()
+        for worker in self._started:
+            worker.close()
 
     @property
     def has_room(self) -> bool:
@@ -59,60 +71,91 @@ class ProcessPool:
         return bool(self._busy)
 
     def submit(self, piece: Piece, urgent: bool) -> None:
-        connection = self._idle.pop() if self._idle else self._start_worker()
-        self._busy[connection] = piece
-        _send(connection, piece)
+        worker = self._idle.pop() if self._idle else self._start_worker()
+        self._busy[worker] = piece
+        self._stopped = False
+        worker.send(piece)
 
     def collect(self, timeout: float) -> list[Reply]:
-        return [self._receive(connection) for connection in wait(list(self._busy), timeout)]
+        replies: list[Reply] = []
+        with suppress(queue.Empty):
+            while True:
+                worker, reply = self._replies.get(timeout=0 if replies else timeout)
+                if worker in self._busy:
+                    replies.append(self._receive(worker, reply))
+                else:  # It was killed between pieces, so nothing is lost.
+                    self._idle.remove(worker)
+        return replies
 
     def stop(self) -> None:
         if not self._stopped:
             self._stopped = True
-            for connection in self._busy:
-                _send(connection, None)
+            for worker in self._busy:
+                worker.send(None)
 
-    def _receive(self, connection: Any) -> Reply:
-        piece = self._busy.pop(connection)
-        try:
-            reply = connection.recv()
-        except (EOFError, ConnectionError):
-            connection.close()
+    def _receive(self, worker: _Worker, reply: Reply | None) -> Reply:
+        piece = self._busy.pop(worker)
+        if reply is None:
             return PhaselineError(
                 f"the worker on {piece.store.group.name} was killed, "
                 "perhaps for want of memory (see --workers)"
             )
-        self._idle.append(connection)
+        self._idle.append(worker)
         return reply
 
-    def _start_worker(self) -> Connection:
-        ours, theirs = self._context.Pipe()
-        process = self._context.Process(target=_serve, args=(theirs, os.getpid()))
-        process.start()
-        theirs.close()
-        self._processes.append(process)
-        return ours
+    def _start_worker(self) -> _Worker:
+        try:
+            with _stop_signals_blocked():
+                self._started.append(worker := _Worker(self._replies))
+        except OSError as error:
+            raise PhaselineError(f"cannot start a worker: {error} (see --workers)") from None
+        worker.send(self._setup)
+        return worker
 
 
-def _send(connection: Connection, message: Piece | None) -> None:
-    with suppress(ConnectionError):  # `collect` reports the worker's death.
-        connection.send(message)
+class _Worker:
+    """The other end is `worker.serve`. After its last reply, `replies` gets None."""
+
+    def __init__(self, replies: queue.SimpleQueue[tuple[_Worker, Reply | None]]) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", _PROGRAM, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | dict.fromkeys(_THREAD_VARIABLES, "1"),
+        )
+        assert self.process.stdin and self.process.stdout
+        self._orders = self.process.stdin
+        # A thread, because Windows cannot wait for several pipes at once.
+        arguments = self.process.stdout, replies
+        threading.Thread(target=self._listen, args=arguments, daemon=True).start()
+
+    def send(self, message: Setup | Piece | None) -> None:
+        with suppress(OSError):  # `collect` reports the worker's death.
+            pickle.dump(message, self._orders)
+            self._orders.flush()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._orders.close()
+        self.process.wait()
+
+    def _listen(self, pipe: IO[bytes], replies: queue.SimpleQueue[Any]) -> None:
+        try:
+            with pipe, suppress(EOFError, pickle.UnpicklingError):
+                while True:
+                    replies.put((self, pickle.load(pipe)))
+        finally:
+            replies.put((self, None))
 
 
-def _serve(connection: Connection, parent: int) -> None:
-    # Terminals and batch systems signal every process. The parent alone decides what follows.
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    # The call limits the libraries that are loaded, and the variables those that are not yet.
-    threadpool_limits(1)
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
-    with suppress(EOFError, ConnectionError):
-        while piece := connection.recv():
-            connection.send(attempt(piece, should_stop=connection.poll))
-
-
-def _exit_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.1)
-    os._exit(1)
+@contextmanager
+def _stop_signals_blocked() -> Iterator[None]:
+    """A child inherits this, so no signal can end it before it has begun to ignore them."""
+    if sys.platform == "win32":
+        yield
+        return
+    previous = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous)

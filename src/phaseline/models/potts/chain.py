@@ -68,7 +68,7 @@ class PottsChain:
             threshold(-math.expm1(-1 / point.T)),
             acceptance_thresholds(point.T, point.dimension),
         )
-        # The first sweeps may be of another algorithm. Compile this one before workers fork.
+        # The first sweeps may be of another algorithm. Compile this one before the workers do.
         self._evolve(0, self._update, 0, np.empty((0, 2)))
 
     @classmethod

@@ -1,0 +1,110 @@
+"""Workers are new processes: libraries with threads are safe in them, and scripts run once."""
+
+import errno
+import os
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+
+import phaseline
+from phaseline.campaign.study import read_study
+from phaseline.runs.piece import Outcome, Piece
+from phaseline.runs.pool import ProcessPool
+from phaseline.runs.store import Store
+from processes import Processes, output_of
+from toy_model import write_study
+
+STUDY = """
+model = "{model}"
+seed = 1
+[parameters]
+g = [1, 2]
+[sampling]
+samples = 5
+thermalisation = 0
+sweeps_per_sample = 1
+"""
+THREADED_MODEL = """
+import numba, numpy as np, phaseline, threadpoolctl
+
+class Point(phaseline.Parameters):
+    g: float
+
+@numba.njit(parallel=True)
+def total(field):
+    result = 0.0
+    for site in numba.prange(len(field)):
+        result += field[site]
+    return result
+
+class Counter(phaseline.SimpleModel):
+    parameters = Point
+    def physics(self, point): return phaseline.Physics(couplings=["g"])
+    def initial(self, point, rng): return np.zeros(100)
+    def sweep(self, point, field, rng):
+        print("sweeping")
+        field += point.g
+    def measure(self, point, field):
+        pools = [each["num_threads"] for each in threadpoolctl.threadpool_info()]
+        return {"total": total(field), "threads": max(numba.get_num_threads(), *pools)}
+"""
+UNGUARDED = """
+print("the script runs")
+phaseline.simulate("study.toml", "out", workers=2)
+"""
+
+
+@pytest.mark.parametrize("model", ["threaded:Counter", "__main__:Counter"])
+def test_a_parallel_loop_gives_its_sum_from_a_script_without_a_guard(tmp_path, model):
+    (tmp_path / "study.toml").write_text(STUDY.format(model=model))
+    (tmp_path / "threaded.py").write_text(THREADED_MODEL)
+    (tmp_path / "script.py").write_text(THREADED_MODEL + UNGUARDED)
+    with Processes() as processes:
+        script = processes.python("script.py", cwd=tmp_path, env={"OMP_NUM_THREADS": "2"})
+        assert output_of(script).count("the script runs") == 1
+    runs = phaseline.load_scan(tmp_path / "out").runs
+    assert len(runs) == 2
+    for run in runs:
+        assert np.array_equal(run.samples["total"], 100 * run.parameters["g"] * np.arange(1, 6))
+        assert set(run.samples["threads"]) == {1}
+
+
+def test_a_script_s_model_that_cannot_be_sent_is_refused_before_any_work(tmp_path, monkeypatch):
+    from toy_model import Toy
+
+    with (tmp_path / "log").open("w") as log:
+        local = type("Local", (Toy,), {"log": log})
+        monkeypatch.setattr("__main__.Local", local, raising=False)
+        (tmp_path / "study.toml").write_text(STUDY.format(model="__main__:Local"))
+        with pytest.raises(phaseline.PhaselineError, match=r"cannot send .* in a module"):
+            phaseline.simulate(tmp_path / "study.toml", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_worker_survives_signals_as_it_starts_and_serves_on_after_a_stop(tmp_path):
+    store = Store(tmp_path)
+    plan = store.register(read_study(write_study(tmp_path, "g = 0", "samples = 100")))
+    piece = Piece(store.group(plan.groups[0]), plan.model, plan.seed, plan.layouts, 1000)
+    with ProcessPool(1, plan.model) as pool:
+        (worker,) = pool._started
+        for number in (signal.SIGINT, signal.SIGTERM):
+            worker.process.send_signal(number)
+        pool.submit(piece, urgent=False)
+        pool.stop()
+        (stopped,) = pool.collect(90)
+        assert isinstance(stopped, Outcome)
+        pool.submit(piece, urgent=False)
+        (finished,) = pool.collect(90)
+        assert finished.checkpoint.runs[0].samples == 100
+        assert pool._started == [worker]
+
+
+def test_a_limit_on_processes_is_explained(tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EAGAIN, os.strerror(errno.EAGAIN))
+
+    monkeypatch.setattr(subprocess, "Popen", refuse)
+    with pytest.raises(phaseline.PhaselineError, match="cannot start a worker"):
+        phaseline.simulate(write_study(tmp_path), tmp_path, workers=1)
