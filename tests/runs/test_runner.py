@@ -20,10 +20,10 @@ from processes import Processes, exported, output_of, wait_for_progress
 from toy_model import write_study
 
 COUNTED_MODEL = """
-import multiprocessing, pathlib, toy_model
+import pathlib, toy_model
 
 def sample(self, count, spacing, sample=toy_model.ToyChain.sample):
-    if multiprocessing.parent_process():
+    if self.frozen:  # not the chain on which a process warms up
         with pathlib.Path(__file__).with_suffix(".log").open("a") as log:
             log.write("." * count)
     return sample(self, count, spacing)

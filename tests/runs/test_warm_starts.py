@@ -5,14 +5,27 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import phaseline
-from phaseline import PhaselineError, RunError
+from phaseline import PhaselineError
 from phaseline.campaign.study import read_study
 from phaseline.models.cdt.check import check_triangulation
-from phaseline.models.potts.chain import PottsChain
 from phaseline.runs import kinship
 from phaseline.runs.planning import extend
 
 BOTH = 'start = ["from-below", "from-above"]'
+FAILING_POTTS = """
+from phaseline import RunError
+from phaseline.models.potts.model import Potts
+
+def fail():
+    raise RunError("it broke")
+
+class Failing(Potts):
+    def start_from(self, point, *arguments):
+        chain = super().start_from(point, *arguments)
+        if point.T == 1:
+            chain.freeze = fail
+        return chain
+"""
 
 
 def write_study(folder, parameters, sampling="samples = 20", model="potts"):
@@ -99,16 +112,10 @@ def test_cdt_grows_from_a_smaller_volume(tmp_path):
         assert run.samples["N41"].mean() == pytest.approx(run.parameters["volume"], rel=0.05)
 
 
-def test_a_failed_run_does_not_take_those_after_it_along(tmp_path, monkeypatch):
-    freeze = PottsChain.freeze
-
-    def failing(chain):
-        if chain.point.T == 1:
-            raise RunError("it broke")
-        return freeze(chain)
-
-    monkeypatch.setattr(PottsChain, "freeze", failing)
+def test_a_failed_run_does_not_take_those_after_it_along(tmp_path):
+    (tmp_path / "failing.py").write_text(FAILING_POTTS)
     study = write_study(tmp_path, 'q = 2\nL = 4\nT = [0.9, 1, 1.1]\nstart = "from-below"')
+    study.write_text(study.read_text().replace('"potts"', '"failing:Failing"'))
     status = phaseline.simulate(study, tmp_path, workers=1)
     states = {run.plan.parameters["T"]: run.state for run in status.runs}
     assert states == {0.9: "finished", 1: "failed", 1.1: "finished"}

@@ -17,6 +17,7 @@ from phaseline.analysis.refining.reading import Reading
 from phaseline.campaign.refine_options import Refine
 from phaseline.campaign.refinement_scope import Scope
 from phaseline.errors import PhaselineError
+from phaseline.runs.damage import DamageError
 from phaseline.runs.decisions import Decision, Decisions, Order, damaged
 from phaseline.runs.kinship import key
 from phaseline.runs.load import load_scan
@@ -76,7 +77,11 @@ def with_endings(scan: Scan, folder: Path) -> Scan:
     """
     study = tomllib.loads(scan.provenance["study"])
     decisions = Decisions(folder)
-    if "refine" not in study or not (made := decisions.read()):
+    try:
+        made = decisions.read() if "refine" in study else []
+    except DamageError:  # The samples are whole, and `load_scan` has warned.
+        return scan
+    if not made:
         return scan
     endings, warnings = [], []
     for part, reading in _history(decisions, made, made[-1].goal)[-1].items():
@@ -165,7 +170,7 @@ def _step(
     try:
         result = analyze(load_scan(folder, {run.plan.name for run in own}), scope.options)
     except PhaselineError as error:
-        if not any(run.state == "failed" for run in own):
+        if isinstance(error, DamageError) or not any(run.state == "failed" for run in own):
             raise
         reason = f"Too many runs failed: {str(error).splitlines()[0]}."
         return Step(Reading(verdict="inconclusive", action="hopeless", reason=reason))

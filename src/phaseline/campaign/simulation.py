@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -48,6 +48,7 @@ def simulate(
     With a `shard`, such as "3/8", only that share of the runs is simulated and returned.
     Every run begins from the arrays `start`, if given: give the same again to resume.
     Progress goes to `console`, if there is one. A run that fails is in `Status.failed`.
+    Damaged runs are left untouched, and raise a `PhaselineError` after the others are simulated.
     """
     deadline = time.monotonic() + parse_duration(time_limit)
     if workers is not None and workers < 1:
@@ -59,7 +60,8 @@ def simulate(
     say = partial(console.out, highlight=False)
     with ExitStack() as stack:
         if scheduler is None and client is None:
-            store, executor = Store(Path(folder)), _pool(workers)
+            pool = stack.enter_context(ProcessPool(workers or available_cores(), request.model))
+            store, executor = Store(Path(folder)), _keep_open(pool)
         else:
             from phaseline.runs.cluster import Cluster, connect
 
@@ -86,7 +88,7 @@ def _advance(
     request: Request,
 ) -> Status:
     say = partial(console.out, highlight=False)
-    plan = store.register(request)
+    plan = store.register(request, say)
     requested = set(plan.requested)
     groups = [group for group in plan.groups if group.name in requested]
     if others := _count_runs(plan.groups) - _count_runs(groups):
@@ -95,11 +97,12 @@ def _advance(
         whole, groups = _count_runs(groups), share.select(plan, groups)
         say(f"this shard has {_count_runs(groups)} of the study's {whole} runs")
     with show_progress(console) as watch:
-        return advance_runs(store, plan, groups, executor, deadline, watch)
+        return advance_runs(store, plan, groups, executor, deadline, watch, say)
 
 
-def _pool(workers: int | None) -> OpenExecutor:
-    return lambda _claims: ProcessPool(workers or available_cores())
+def _keep_open(pool: ProcessPool) -> OpenExecutor:
+    """The rounds of a refining scan share their workers, which are slow to start."""
+    return lambda _claims: nullcontext(pool)
 
 
 def _count_runs(groups: list[Group]) -> int:

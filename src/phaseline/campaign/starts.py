@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, is_dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
-from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,8 +15,8 @@ from numpy.typing import ArrayLike
 from phaseline.errors import PhaselineError
 from phaseline.models import Model
 from phaseline.models.protocol import StartsFromArrays
+from phaseline.runs.archives import Arrays, read_arrays
 from phaseline.runs.files import explain_os_errors
-from phaseline.runs.store import Arrays, read_arrays
 
 if TYPE_CHECKING:
     from phaseline.models.cdt.triangulation import Triangulation
@@ -58,7 +56,9 @@ class Starts:
             try:
                 with explain_os_errors("read", path):
                     self._files[path] = _as_arrays(read_arrays(path))
-            except (BadZipFile, EOFError, MemoryError, ValueError, zlib.error) as error:
+            except PhaselineError:
+                raise
+            except Exception as error:  # For corrupt bytes, zipfile and NumPy raise a dozen kinds.
                 raise PhaselineError(f"{path} is not an .npz file of numbers: {error}") from None
         return self._files[path]
 

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-import itertools
-import json
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field
 
-from phaseline.errors import PhaselineError
-from phaseline.runs.files import explain_os_errors, write_whole
+from phaseline.runs.damage import Damage, DamageError, Harm, reading
+from phaseline.runs.files import explain_os_errors
+from phaseline.runs.records import parse_record, publish_record
 from phaseline.scan import Value
 
 FORMAT = 1
+_NAME = re.compile(r"decision-(\d+)\.json")
+_REMEDY = (
+    "restore it from a backup, or move it and the later decisions away to have them made again"
+)
 
 
 class Order(BaseModel, frozen=True):
@@ -38,39 +43,24 @@ class Decisions:
     folder: Path
 
     def read(self) -> list[Decision]:
-        paths = itertools.takewhile(Path.exists, map(self.path, itertools.count(1)))
-        return list(map(_read, paths))
+        """Up to the highest number, so that a gap is not taken for the end."""
+        matches = (_NAME.fullmatch(path.name) for path in self.folder.glob("runs/decision-*"))
+        last = max((int(match[1]) for match in matches if match), default=0)
+        return [_read(self.path(number)) for number in range(1, last + 1)]
 
     def publish(self, number: int, decision: Decision) -> None:
         """Nothing happens if another command was first."""
-        with explain_os_errors("write to", self.folder):
-            try:
-                with write_whole(self.path(number), exclusive=True) as file:
-                    file.write(decision.model_dump_json(indent=1).encode())
-            except FileExistsError:
-                return
+        with explain_os_errors("write to", self.folder), suppress(FileExistsError):
+            publish_record(self.path(number), decision)
 
     def path(self, number: int) -> Path:
         return self.folder / "runs" / f"decision-{number:06}.json"
 
 
 def _read(path: Path) -> Decision:
-    with explain_os_errors("read", path):
-        text = path.read_bytes()
-    try:
-        content = json.loads(text)
-        if content["format"] != FORMAT:
-            raise PhaselineError(
-                f"{path} has format {content['format']}, and this phaseline reads format "
-                f"{FORMAT}; upgrade phaseline"
-            )
-        return Decision.model_validate(content)
-    except (KeyError, TypeError, ValueError) as error:
-        raise damaged(path) from error
+    with reading(path, _REMEDY, Harm.PROGRESS):
+        return Decision.model_validate(parse_record(path.read_bytes(), path, FORMAT))
 
 
-def damaged(path: Path) -> PhaselineError:
-    return PhaselineError(
-        f"{path} is damaged; restore it from a backup, or move it and the later decisions away "
-        "to have them made again"
-    )
+def damaged(path: Path) -> DamageError:
+    return DamageError([Damage(path, "is damaged", _REMEDY, Harm.PROGRESS)])

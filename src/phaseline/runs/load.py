@@ -15,24 +15,31 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from phaseline.errors import PhaselineError
+from phaseline.runs.archives import CONFIGURATIONS, CONFIGURED_SAMPLES
 from phaseline.runs.checkpoint import Checkpoint
+from phaseline.runs.damage import DamageError, listed
 from phaseline.runs.plan import Plan
 from phaseline.runs.status import RunStatus
-from phaseline.runs.store import CONFIGURATIONS, CONFIGURED_SAMPLES, GroupStore, Store
+from phaseline.runs.store import GroupStore, Store
+from phaseline.runs.survey import Survey, survey
 from phaseline.scan import Configurations, Run, Scan, as_replicas
 
 _NAMES_LISTED = 3
 
 
 def load_scan(folder: str | PathLike[str], groups: Collection[str] | None = None) -> Scan:
-    """The samples saved so far, of all runs or those named. Failed runs are left out."""
+    """The samples saved so far, of all runs or those named. Failed runs are left out.
+
+    Damage that has cost any of those samples is an error, and other damage is a warning.
+    """
     store = Store(Path(folder))
     plan = store.plan()
-    found = list(read_runs(store, plan, groups))
+    surveyed = _survey_intact(store, plan, groups)
+    found = list(_runs(plan, surveyed))
     usable = [
         (status, run) for status, run in found if len(run.samples) and status.state != "failed"
     ]
-    warnings = _warnings([status for status, _ in found])
+    warnings = [*listed(surveyed.damage), *_warnings([status for status, _ in found])]
     if not usable:
         raise PhaselineError("\n".join([f"{folder} holds no samples to analyse", *warnings]))
     if groups is not None and (others := sum(len(each.runs) for each in plan.groups) - len(found)):
@@ -57,12 +64,27 @@ def load_scan(folder: str | PathLike[str], groups: Collection[str] | None = None
 def read_runs(
     store: Store, plan: Plan, groups: Collection[str] | None = None
 ) -> Iterator[tuple[RunStatus, Run]]:
-    """Every run in the order of its group's name, whatever its state."""
-    for group in sorted(plan.groups, key=lambda group: group.name):
-        if groups is not None and not any(run.name in groups for run in group.runs):
-            continue
-        files = store.group(group)
-        checkpoint = files.checkpoint()
+    """Every run in the order of its group's name, whatever its state, unless samples are lost."""
+    return _runs(plan, _survey_intact(store, plan, groups))
+
+
+def _survey_intact(store: Store, plan: Plan, names: Collection[str] | None) -> Survey:
+    groups = [
+        group
+        for group in sorted(plan.groups, key=lambda group: group.name)
+        if names is None or any(run.name in names for run in group.runs)
+    ]
+    found = survey(store, plan, groups)
+    own = [each for finding in found.groups for each in finding.damage]
+    if lost := [each for each in (found.damage if names is None else own) if each.loses_samples]:
+        runs = store.folder / "runs"
+        raise DamageError(lost, f"To use the other runs, move the damaged ones out of {runs}.")
+    return found
+
+
+def _runs(plan: Plan, found: Survey) -> Iterator[tuple[RunStatus, Run]]:
+    for finding in found.groups:
+        files, group, checkpoint = finding.store, finding.store.group, finding.checkpoint
         runs = zip(group.runs, checkpoint.runs, files.samples(checkpoint), strict=True)
         for index, (run, record, blocks) in enumerate(runs):
             columns = plan.layouts[run.layout].observables
@@ -80,7 +102,7 @@ def read_runs(
             samples = _table(blocks or [np.empty((0, len(columns)))], columns)
             kept = _configurations(files, checkpoint, index) if run.configuration_stride else None
             yield (
-                RunStatus(run, record),
+                RunStatus(run, record, finding.damage),
                 Run(
                     run.name,
                     run.parameters,
@@ -124,6 +146,6 @@ def _warnings(runs: Sequence[RunStatus]) -> list[str]:
     for finding, affected in findings.items():
         if affected:
             names = [run.plan.name for run in affected[:_NAMES_LISTED]]
-            listed = ", ".join(names) + (", ..." if len(affected) > len(names) else "")
-            warnings.append(f"{len(affected)} of {len(runs)} runs {finding} ({listed}).")
+            shown = ", ".join(names) + (", ..." if len(affected) > len(names) else "")
+            warnings.append(f"{len(affected)} of {len(runs)} runs {finding} ({shown}).")
     return warnings

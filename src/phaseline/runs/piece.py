@@ -11,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseline.models import get_model
+from phaseline.runs.archives import CONFIGURATIONS, CONFIGURED_SAMPLES
 from phaseline.runs.checkpoint import Checkpoint
+from phaseline.runs.damage import Damage, DamageError
 from phaseline.runs.plan import Layout
-from phaseline.runs.store import CONFIGURATIONS, CONFIGURED_SAMPLES, GroupStore
+from phaseline.runs.store import GroupStore
 from phaseline.runs.walker import Walker
 
 _MAX_SEGMENT_BYTES = 64 << 20
@@ -36,9 +38,18 @@ class Outcome:
     checkpoint: Checkpoint
     overhead: float
     """The seconds spent on restoring and saving."""
+    damage: Sequence[Damage] = ()
+    """What kept the piece from being made or saved. The other groups can go on."""
 
 
 def run_piece(piece: Piece, should_stop: Callable[[], bool]) -> Outcome:
+    try:
+        return _advance(piece, should_stop)
+    except DamageError as error:
+        return Outcome(piece.store.group.name, piece.store.unstarted(), 0.0, error.damage)
+
+
+def _advance(piece: Piece, should_stop: Callable[[], bool]) -> Outcome:
     began, store = time.monotonic(), piece.store
     previous, arrays = store.restore()
     if previous.is_over(store.group):  # another command has finished it

@@ -36,6 +36,21 @@ def extend(plan: Plan | None, request: Request) -> Plan:
     )
 
 
+def verify_plan(plan: Plan) -> None:
+    """For a plan without a checksum: each identity is a digest of what decides the samples."""
+    founders = {group.name: group.runs[0].identity for group in plan.groups}
+    for group in plan.groups:
+        keys = [
+            _run_key(_ensemble(plan.model, plan.seed, run.sampling), run.parameters, run.replica)
+            for run in group.runs
+        ]
+        parent = None if group.parent is None else founders.get(group.parent, "")
+        for run, identity in zip(group.runs, _identities(keys, parent), strict=True):
+            is_named = run.name.endswith(identity[:10]) and group.name == _group_name(group.runs)
+            if run.identity != identity or not is_named or run.layout >= len(plan.layouts):
+                raise ValueError(f"its run {run.name} does not match its identity")
+
+
 class _Planner:
     def __init__(self, plan: Plan | None, request: Request, seed: int) -> None:
         self.request, self.seed = request, seed
@@ -76,11 +91,10 @@ class _Planner:
         return [[indices[place] for place in line] for line in lines]
 
     def _create(self, members: Mapping[str, Point], replica: int, parent: str | None) -> None:
-        kin: list[str] = list(members) if len(members) > 1 else []
-        kin += [self.groups[parent].runs[0].identity] if parent else []
-        kinship_digest, sampling, runs = _digest(kin), self._sampling(members.values()), []
-        for key, point in members.items():
-            identity = _digest([key, kinship_digest]) if kin else key
+        parent_identity = self.groups[parent].runs[0].identity if parent else None
+        identities = _identities(list(members), parent_identity)
+        sampling, runs = self._sampling(members.values()), []
+        for identity, point in zip(identities, members.values(), strict=True):
             start = str(point.parameters.get(START))
             runs.append(
                 RunPlan(
@@ -94,7 +108,7 @@ class _Planner:
                     replica=replica,
                 )
             )
-        name = runs[0].name if len(runs) == 1 else f"ladder_{runs[0].name}"
+        name = _group_name(runs)
         self.groups[name] = Group(name=name, runs=runs, parent=parent)
         self._group_of |= dict.fromkeys(members, name)
 
@@ -125,11 +139,27 @@ class _Planner:
         return self.layouts.index(point.layout)
 
     def _key(self, parameters: Mapping[str, Value], replica: int) -> str:
-        """The identity of a run that has neither a ladder nor a parent."""
         asked = _ensemble(self.request.model, self.seed, self.request.sampling)
-        return _digest(
-            asked | {"parameters": parameters} | ({"replica": replica} if replica else {})
-        )
+        return _run_key(asked, parameters, replica)
+
+
+def _run_key(ensemble: dict[str, Any], parameters: Mapping[str, Value], replica: int) -> str:
+    """The identity of a run that has neither a ladder nor a parent."""
+    return _digest(
+        ensemble | {"parameters": parameters} | ({"replica": replica} if replica else {})
+    )
+
+
+def _identities(keys: list[str], parent_identity: str | None) -> list[str]:
+    kin = (keys if len(keys) > 1 else []) + ([] if parent_identity is None else [parent_identity])
+    if not kin:
+        return keys
+    kinship_digest = _digest(kin)
+    return [_digest([key, kinship_digest]) for key in keys]
+
+
+def _group_name(runs: Sequence[RunPlan]) -> str:
+    return runs[0].name if len(runs) == 1 else f"ladder_{runs[0].name}"
 
 
 def _with_ancestors(names: Iterable[str], groups: Mapping[str, Group]) -> list[str]:

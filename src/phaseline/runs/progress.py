@@ -34,7 +34,6 @@ def show_progress(console: Console) -> Iterator[Watch]:
     if not console.is_terminal:
         yield _lines(console, describe)
         return
-    # No thread redraws the bar, because workers are forked while it is shown.
     with Progress(
         BarColumn(bar_width=16),
         TextColumn("{task.description}"),

@@ -15,13 +15,14 @@ from phaseline.errors import Interrupted, PhaselineError
 from phaseline.models import get_model
 from phaseline.runs.checkpoint import Checkpoint
 from phaseline.runs.claims import Claims
-from phaseline.runs.executor import NOTHING_LOST, Executor, Reply
+from phaseline.runs.damage import Damage, DamageError, Harm, listed, noting
+from phaseline.runs.executor import NOTHING_LOST, STOP_SIGNALS, Executor, Reply
 from phaseline.runs.piece import Outcome, Piece
 from phaseline.runs.plan import Group, Plan
-from phaseline.runs.pool import STOP_SIGNALS
 from phaseline.runs.progress import Activity, Watch
 from phaseline.runs.status import Status, describe
 from phaseline.runs.store import GroupStore, Store
+from phaseline.runs.survey import Finding, Survey, survey
 from phaseline.runs.walker import warm_up
 
 SHORTEST_PIECE_SECONDS = 2.0
@@ -38,6 +39,8 @@ OpenExecutor = Callable[[Claims], AbstractContextManager[Executor]]
 class _Job:
     store: GroupStore
     checkpoint: Checkpoint
+    damage: list[Damage]
+    """With any, the group is left untouched."""
     overheads: list[float] = field(default_factory=lambda: [0.0])
     deaths: int = 0
     """The workers that have died on it since its last checkpoint."""
@@ -48,7 +51,15 @@ class _Job:
 
     @property
     def is_over(self) -> bool:
-        return self.checkpoint.is_over(self.store.group)
+        return bool(self.damage) or self.checkpoint.is_over(self.store.group)
+
+    def look_again(self) -> None:
+        """Files may be purged while a command runs for days."""
+        if not self.damage:
+            with noting(self.damage):
+                if self.store.checkpoint().number < self.checkpoint.number:
+                    raise self.store.lost(self.checkpoint)
+                self.store.require_segments(self.checkpoint)
 
     def piece_seconds(self) -> float:
         """A kill loses little of a young run, and an old one leaves few files."""
@@ -64,12 +75,23 @@ def advance_runs(
     open_executor: OpenExecutor,
     deadline: float,
     watch: Watch,
+    say: Callable[[str], None] = lambda text: None,
 ) -> Status:
-    """Advance `groups`, up to `deadline` on the monotonic clock."""
-    jobs = [_Job(each, each.checkpoint()) for each in map(store.group, groups)]
+    """Advance `groups`, up to `deadline` on the monotonic clock.
+
+    Damaged ones are named at once, and raise a `DamageError` after the others have had their turn.
+    """
+    found = survey(store, plan, groups)
+    for line in listed(found.damage):
+        say(f"warning: {line}")
+    jobs = [
+        _Job(each.store, each.checkpoint, [d for d in each.damage if d.harm is not Harm.ERASED])
+        for each in found.groups
+    ]
 
     def status() -> Status:
-        return describe((job.store.group, job.checkpoint) for job in jobs)
+        findings = [Finding(job.store, job.checkpoint, job.damage) for job in jobs]
+        return describe(Survey(findings, found.other_damage))
 
     if unfinished := [job for job in jobs if not job.is_over]:
         watch(status(), None)
@@ -88,6 +110,12 @@ def advance_runs(
                 watch(status(), activity)
         if received:
             raise Interrupted(received[0])
+        for job in jobs:
+            job.look_again()
+        if not any(job.damage for job in jobs):
+            schedule.require_all_started()
+    if damage := [each for job in jobs for each in job.damage]:
+        raise DamageError(damage, f"{status().summary()}. The damaged runs are left as they are.")
     return status()
 
 
@@ -108,6 +136,7 @@ class _Schedule:
         self.elsewhere: list[_Job] = []
         """Those that another command had claimed when their turn came."""
         self.retry_due = 0.0
+        self.stopped = False
         self.children: dict[str | None, list[_Job]] = {}
         """Those that cannot start yet, by their parent."""
         can_start = {job.name: job.store.can_start() for job in jobs}
@@ -120,10 +149,11 @@ class _Schedule:
 
     def work(self, should_stop: Callable[[], bool]) -> Iterator[Activity]:
         """Yields a few times a second."""
-        executor, last_yield, stopped = self.executor, time.monotonic(), False
+        executor, last_yield = self.executor, time.monotonic()
         while self.ready or self.elsewhere or executor.is_busy:
             self.claims.renew()
-            if stopped := bool(self.errors or should_stop() or time.monotonic() >= self.deadline):
+            if self.errors or should_stop() or time.monotonic() >= self.deadline:
+                self.stopped = True
                 executor.stop()
                 self.ready.clear()
                 self.elsewhere.clear()
@@ -138,7 +168,9 @@ class _Schedule:
             raise PhaselineError(f"{self.errors[0]}\n{NOTHING_LOST}")
         if self.errors:
             raise self.errors[0]
-        if self.children and not stopped:
+
+    def require_all_started(self) -> None:
+        if self.children and not self.stopped:
             parent, (child, *_) = self.children.popitem()
             raise PhaselineError(
                 f"{child.store.folder} starts from {parent}, which has left no thermalised "
@@ -172,6 +204,7 @@ class _Schedule:
         self.claims.release(job.name)
         if isinstance(reply, Outcome):
             job.overheads.append(reply.overhead)
+            job.damage.extend(reply.damage)
             self._update(job, reply.checkpoint)
             return
         job.deaths += reply.deaths
@@ -187,7 +220,9 @@ class _Schedule:
         """Take note of a group's progress, and queue it and any children that can now start."""
         # Listing a parent's folder makes NFS show what another host has left there.
         if checkpoint is None or job.name in self.children:
-            checkpoint = job.store.checkpoint()
+            checkpoint = job.checkpoint
+            with noting(job.damage):
+                checkpoint = job.store.checkpoint()
         if checkpoint.number > job.checkpoint.number:
             job.deaths = 0
         job.checkpoint = checkpoint

@@ -8,7 +8,10 @@ from pathlib import Path
 
 from phaseline.errors import PhaselineError
 from phaseline.models.cdt.triangulation import Triangulation
-from phaseline.runs.store import Arrays, Store
+from phaseline.runs.archives import Arrays
+from phaseline.runs.damage import DamageError
+from phaseline.runs.store import Store
+from phaseline.runs.survey import survey
 from phaseline.runs.walker import CHAIN, under
 from phaseline.scan import Value
 
@@ -18,13 +21,16 @@ _NAMES_LISTED = 5
 def load_state(folder: str | PathLike[str], run: str | None = None, **parameters: Value) -> Arrays:
     """What the chain's `state()` gave, for the one run with this name or these parameters."""
     store = Store(Path(folder))
-    held = [(group, each) for group in store.plan().groups for each in group.runs]
+    plan = store.plan()
+    held = [(group, each) for group in plan.groups for each in group.runs]
     matching = [
         (group, each)
         for group, each in held
         if run in (None, each.name)
         and all(_is_same(each.parameters.get(name), value) for name, value in parameters.items())
     ]
+    if not matching and (unlisted := store.unlisted(plan)):
+        raise DamageError(unlisted, f"No other run in {folder} matches.")
     if len(matching) != 1:
         names = [each.name for _, each in matching or held]
         raise PhaselineError(
@@ -32,6 +38,8 @@ def load_state(folder: str | PathLike[str], run: str | None = None, **parameters
             + ", ".join(names[:_NAMES_LISTED] + ["..."] * (len(names) > _NAMES_LISTED))
         )
     group, chosen = matching[0]
+    if damage := survey(store, plan, [group]).groups[0].damage:
+        raise DamageError(damage)
     index = group.runs.index(chosen)
     checkpoint, arrays = store.group(group).restore()
     if state := under(f"{index}/{CHAIN}", arrays):

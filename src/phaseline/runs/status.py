@@ -1,28 +1,33 @@
-"""How far the runs of a folder have come. It reads no samples, and imports no model."""
+"""How far the runs of a folder have come. It imports no model."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from statistics import fmean
 
-from phaseline.runs.checkpoint import Checkpoint, RunRecord
+from phaseline.runs.checkpoint import RunRecord
+from phaseline.runs.damage import Damage, Harm
 from phaseline.runs.equilibration import MAX_THERMALISATION, guess_spacing
-from phaseline.runs.plan import Group, RunPlan
+from phaseline.runs.plan import RunPlan
 from phaseline.runs.store import Store
+from phaseline.runs.survey import Survey, survey
 
 
 @dataclass(frozen=True)
 class RunStatus:
     plan: RunPlan
     record: RunRecord
+    damage: Sequence[Damage] = ()
 
     @property
     def state(self) -> str:
-        """waiting, thermalising, pilot, sampling, finished or failed."""
+        """waiting, thermalising, pilot, sampling, finished, failed or damaged."""
+        if self.damage:
+            return "damaged"
         if self.record.failure is not None:
             return "failed"
         if self.record.is_over(self.plan):
@@ -31,6 +36,8 @@ class RunStatus:
 
     @property
     def problem(self) -> str | None:
+        if self.damage:
+            return ", ".join(each.path.name for each in self.damage)
         if self.record.failure is None and self.record.thermalised is False:
             return "not thermalised"
         return self.record.failure
@@ -52,6 +59,13 @@ class RunStatus:
 @dataclass(frozen=True)
 class Status:
     runs: Sequence[RunStatus]
+    damage: Sequence[Damage] = ()
+    """Every file that is missing or corrupt, whether or not one of the runs needs it."""
+
+    @property
+    def is_damaged(self) -> bool:
+        """Whether samples are lost, or the study cannot go on."""
+        return any(each.harm is not Harm.NONE for each in self.damage)
 
     @property
     def failed(self) -> list[RunStatus]:
@@ -59,8 +73,8 @@ class Status:
 
     @property
     def unfinished(self) -> list[RunStatus]:
-        """The runs that simulating again would advance."""
-        return [run for run in self.runs if not run.record.is_over(run.plan)]
+        """The runs that simulating again would advance, once any damage is mended."""
+        return [run for run in self.runs if run.damage or not run.record.is_over(run.plan)]
 
     @property
     def cpu_seconds(self) -> float:
@@ -68,7 +82,7 @@ class Status:
 
     def cpu_seconds_left(self) -> float | None:
         """Runs that have not begun are taken to cost as much as the others."""
-        begun = [run for run in self.runs if run.state != "waiting"]
+        begun = [run for run in self.runs if run.state not in ("waiting", "damaged")]
         if not begun:
             return None
         cost = fmean(run.record.cpu_seconds + run.cpu_seconds_left() for run in begun)
@@ -78,7 +92,7 @@ class Status:
         states = Counter(run.state for run in self.runs)
         parts = [f"{states.pop('finished', 0)} of {len(self.runs)} runs finished"]
         parts += [f"{count} {state}" for state, count in sorted(states.items())]
-        taken = sum(run.record.samples for run in self.runs)
+        taken = sum(run.record.samples for run in self.runs if not run.damage)
         wanted = sum(run.plan.sampling.samples for run in self.runs)
         return f"{', '.join(parts)}; {taken} of {wanted} samples"
 
@@ -103,6 +117,7 @@ class Status:
         lines.append(self.summary())
         if self.unfinished and (left := self.cpu_seconds_left()):
             lines[-1] += f"; about {format_duration(left)} of CPU time left"
+        lines += [f"{'warning' if d.harm is Harm.NONE else 'error'}: {d}" for d in self.damage]
         return "\n".join(lines)
 
     def _varying_parameters(self) -> list[str]:
@@ -112,15 +127,19 @@ class Status:
 
 
 def read_status(folder: str | PathLike[str]) -> Status:
-    """The state of every run in a folder, as of its last checkpoint."""
+    """The state of every run in a folder, as of its last checkpoint, and any damage."""
     store = Store(Path(folder))
-    return describe((group, store.group(group).checkpoint()) for group in store.plan().groups)
+    plan = store.plan()
+    return describe(survey(store, plan, plan.groups))
 
 
-def describe(groups: Iterable[tuple[Group, Checkpoint]]) -> Status:
-    return Status(
-        [run for group, latest in groups for run in map(RunStatus, group.runs, latest.runs)]
-    )
+def describe(found: Survey) -> Status:
+    runs = [
+        RunStatus(run, record, each.damage)
+        for each in found.groups
+        for run, record in zip(each.store.group.runs, each.checkpoint.runs, strict=True)
+    ]
+    return Status(runs, found.damage)
 
 
 def format_duration(seconds: float) -> str:

@@ -13,11 +13,11 @@ from phaseline.errors import PhaselineError, RunError
 from phaseline.models import Chain, Model
 from phaseline.models.protocol import ShowsConfiguration, StartsFromArrays, require_members
 from phaseline.runs import equilibration
+from phaseline.runs.archives import Arrays
 from phaseline.runs.checkpoint import RunRecord
 from phaseline.runs.kinship import WARM_STARTS, model_point
 from phaseline.runs.ladder import Ladder, Lone
 from phaseline.runs.plan import Layout, RunPlan
-from phaseline.runs.store import Arrays
 from phaseline.scan import START
 
 CALL_SECONDS = 0.25
