@@ -130,8 +130,9 @@ def simulate(
 
 @app.command()
 def status(folder: Folder) -> None:
-    """Show how far each run has come."""
-    typer.echo(phaseline.read_status(folder))
+    """Show how far each run has come, and any damage."""
+    typer.echo(reached := phaseline.read_status(folder))
+    raise typer.Exit(int(reached.is_damaged))
 
 
 @app.command()
@@ -141,6 +142,8 @@ def export(
 ) -> None:
     """Write the samples as a table, with a row for each."""
     typer.echo(f"Wrote {phaseline.export(folder, file)} samples to {file}")
+    for warning in phaseline.read_status(folder).warnings():
+        typer.echo(f"warning: {warning}", err=True)
 
 
 @app.command()

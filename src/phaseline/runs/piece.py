@@ -55,7 +55,7 @@ def _advance(piece: Piece, should_stop: Callable[[], bool]) -> Outcome:
     if previous.is_over(store.group):  # another command has finished it
         return Outcome(store.group.name, previous, 0.0)
     runs = store.group.runs
-    start = {} if previous.number else store.start(runs[0])
+    start = {} if previous.number else store.read_start(runs[0])
     layout = piece.layouts[runs[0].layout]
     walker = Walker(get_model(piece.model), runs, layout, piece.seed, previous.runs, arrays, start)
     del arrays, start
@@ -70,7 +70,7 @@ def _advance(piece: Piece, should_stop: Callable[[], bool]) -> Outcome:
 
     if walker.bequest is not None:
         # A run that failed hands on its own start, so that the runs after it are not lost too.
-        store.bequeath(walker.bequest or store.start(runs[0]))
+        store.bequeath(walker.bequest or store.read_start(runs[0]))
     latest = store.publish(previous, walker.records(), walker.arrays(), _segment(walker))
     return Outcome(store.group.name, latest, time.monotonic() - began - working)
 

@@ -82,8 +82,6 @@ def advance_runs(
     Damaged ones are named at once, and raise a `DamageError` after the others have had their turn.
     """
     found = survey(store, plan, groups)
-    for line in listed(found.damage):
-        say(f"warning: {line}")
     jobs = [
         _Job(each.store, each.checkpoint, [d for d in each.damage if d.harm is not Harm.ERASED])
         for each in found.groups
@@ -93,7 +91,11 @@ def advance_runs(
         findings = [Finding(job.store, job.checkpoint, job.damage) for job in jobs]
         return describe(Survey(findings, found.other_damage))
 
-    if unfinished := [job for job in jobs if not job.is_over]:
+    unfinished = [job for job in jobs if not job.is_over]
+    raised_at_once = set() if unfinished else {each for job in jobs for each in job.damage}
+    for line in listed(each for each in found.damage if each not in raised_at_once):
+        say(f"warning: {line}")
+    if unfinished:
         watch(status(), None)
         if first := next((job.store for job in unfinished if job.store.can_start()), None):
             run = first.group.runs[0]

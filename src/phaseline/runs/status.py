@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 
 from phaseline.runs.checkpoint import RunRecord
-from phaseline.runs.damage import Damage, Harm
+from phaseline.runs.damage import Damage, Harm, listed
 from phaseline.runs.equilibration import MAX_THERMALISATION, guess_spacing
 from phaseline.runs.plan import RunPlan
 from phaseline.runs.store import Store
@@ -95,6 +95,10 @@ class Status:
         taken = sum(run.record.samples for run in self.runs if not run.damage)
         wanted = sum(run.plan.sampling.samples for run in self.runs)
         return f"{', '.join(parts)}; {taken} of {wanted} samples"
+
+    def warnings(self) -> list[str]:
+        """For a reader of the samples. A run whose folder is gone counts as waiting."""
+        return [*listed(self.damage), *([self.summary()] if self.unfinished else [])]
 
     def __str__(self) -> str:
         varying = self._varying_parameters()

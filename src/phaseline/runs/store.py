@@ -183,7 +183,8 @@ class GroupStore:
     def can_start(self) -> bool:
         """False while the group waits for its parent to thermalise."""
         parent = self.group.parent
-        return parent is None or (self.folder.parent / parent / _BEQUEST).exists()
+        is_free = parent is None or (self.folder.parent / parent / _BEQUEST).exists()
+        return is_free or self._has_checkpoint()
 
     def start_path(self, run: RunPlan) -> Path | None:
         if self.group.parent is not None:
@@ -191,6 +192,15 @@ class GroupStore:
         return _start_path(self.folder.parent, run.start_arrays) if run.start_arrays else None
 
     def start(self, run: RunPlan) -> Arrays:
+        """For warming a process up. A run that has begun can do without a damaged one."""
+        try:
+            return self.read_start(run)
+        except DamageError:
+            if self._has_checkpoint():
+                return {}
+            raise
+
+    def read_start(self, run: RunPlan) -> Arrays:
         """A user's arrays, or the parent's state. Empty where a run starts as its model does."""
         if (path := self.start_path(run)) is None:
             return {}
@@ -253,7 +263,7 @@ class GroupStore:
         # The checkpoints are looked at last, as a writer may be at work.
         if not self.folder.is_dir() or self._is_starting(_names(self.folder)):
             return
-        if not _highest(_names(self.folder), _CHECKPOINT):
+        if not self._has_checkpoint():
             remedy = f"restore them from a backup, or {_REPEAT}, which makes the same samples again"
             fault = "has lost its checkpoints and samples"
             raise DamageError([Damage(self.folder, fault, remedy, Harm.ERASED)])
@@ -292,8 +302,11 @@ class GroupStore:
         """Tells a first checkpoint that is still to come from one that was lost."""
         return self.folder.with_name(f"{self.folder.name}.starting")
 
+    def _has_checkpoint(self) -> bool:
+        return bool(_highest(_names(self.folder), _CHECKPOINT))
+
     def _begin_writing(self) -> None:
-        if not _highest(_names(self.folder), _CHECKPOINT):
+        if not self._has_checkpoint():
             self._starting_mark.write_bytes(b"")
             self.folder.mkdir(exist_ok=True)
 
