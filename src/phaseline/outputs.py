@@ -8,16 +8,26 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, StringConstraints, ValidationError
 
+from phaseline.errors import PhaselineError
+
 MANIFEST = ".phaseline-report.json"
 PAGE, SUMMARY, FIGURES = "report.html", "result.json", "figures"
+FIGURE_FILE = re.compile(
+    r"(binder|cnn-(components|dependence|images|output)|collapse|comparison|confusion|control"
+    r"|detectors|diagram(-\d+)?|effective-samples|ends|feature-maps|features|fisher|histograms"
+    r"|histories|intervals|order|outcomes|parts|phase-features|probability|profiles|scaling"
+    r"|susceptibility|swaps|variances)(_\d+|_.*=.*)?\.(pdf|png|csv)"
+)
+"""Every name that a figure may take, since only the result tells which are drawn."""
 
 _FILE = rf"{re.escape(PAGE)}|{re.escape(SUMMARY)}|{FIGURES}/[\w=.,+-]+\.(?:pdf|png|csv)"
 _PART = r"[\w=.,+-]*[\w=,+-][\w=.,+-]*"  # Anything but dots alone, which would leave the folder.
@@ -36,6 +46,13 @@ class Manifest(BaseModel):
     parts: list[Annotated[str, StringConstraints(pattern=f"^{_PART}$")]]
     """Subfolders, each with a report and a manifest of its own."""
 
+    def joined(self, other: Manifest) -> Manifest:
+        files = {
+            name: sorted({*self.files.get(name, ()), *other.files.get(name, ())})
+            for name in self.files | other.files
+        }
+        return Manifest(files=files, parts=sorted({*self.parts, *other.parts}))
+
 
 def fingerprint(content: bytes) -> str:
     return f"{len(content)}:{hashlib.sha256(content).hexdigest()}"
@@ -48,33 +65,51 @@ def own_files(folder: Path) -> set[Path]:
     may also hold a user's files. Whatever is missing or cannot be read is nobody's.
     """
     found = report_files(folder) | training_files(folder)
-    for part in report_parts(folder):
+    for part in manifest_of(folder).parts:
         found |= report_files(folder / part)
     return found
 
 
+def require_own(folder: Path, paths: Iterable[Path]) -> None:
+    """Refuse any of `paths` that exists and is not of the report or training in `folder`."""
+    # Listed before ours are, so that what another command writes meanwhile is among those.
+    present = {path for path in paths if os.path.lexists(path)}
+    if taken := sorted(present - report_files(folder) - training_files(folder)):
+        more = f" (and {len(taken) - 3} more)" if taken[3:] else ""
+        raise PhaselineError(
+            f"cannot replace {', '.join(map(str, taken[:3]))}{more}: not written by this "
+            "phaseline, or changed since. Move what is in the way, or write to another folder"
+        )
+
+
 def report_files(folder: Path) -> set[Path]:
     """Those of the report in `folder`, without its parts."""
-    manifest = _read_manifest(folder)
-    if manifest is None:
-        found, written = set(_recognised_files(folder)), {folder / MANIFEST}
-    else:
-        listed = {folder / name: known for name, known in manifest.files.items()}
-        found = {path for path, known in listed.items() if _has_fingerprint(path, known)}
+    listed = {folder / name: known for name, known in manifest_of(folder).files.items()}
+    found = {path for path, known in listed.items() if _has_fingerprint(path, known)}
+    if _read_manifest(folder):
         found.add(folder / MANIFEST)
-        written = {*listed, folder / MANIFEST}
+    written = {*listed, folder / MANIFEST}
     for parent in {path.parent for path in written}:
         found |= {path for path, target in _temporary_files(parent) if target in written}
     return found
 
 
-def report_parts(folder: Path) -> list[str]:
-    """The subfolders that the report in `folder` has for its parts."""
-    if manifest := _read_manifest(folder):
-        return manifest.parts
+def manifest_of(folder: Path) -> Manifest:
+    """The stored one, or else what the files' contents show.
+
+    Release 0.3.0 wrote no manifest, and a copy of a report may have lost the hidden file.
+    """
+    if stored := _read_manifest(folder):
+        return stored
+    page = _page(folder)
     summary = _read(folder / SUMMARY) if _is_summary(folder / SUMMARY) else b""
-    names = re.findall(rf'\n      "folder": "({_PART})"', summary.decode(errors="replace"))
-    return list(dict.fromkeys(names + re.findall(rf'href="\./({_PART})/{PAGE}"', _page(folder))))
+    parts = re.findall(rf'\n      "folder": "({_PART})"', summary.decode(errors="replace"))
+    parts += re.findall(rf'href="\./({_PART})/{PAGE}"', page)
+    files = {
+        path.relative_to(folder).as_posix(): [fingerprint(_read(path))]
+        for path in _recognised_files(folder, page, has_summary=bool(summary))
+    }
+    return Manifest(files=files, parts=sorted(set(parts)))
 
 
 def training_files(folder: Path) -> set[Path]:
@@ -109,9 +144,7 @@ def _temporary_files(folder: Path) -> Iterator[tuple[Path, Path]]:
             yield path, path.with_name(found[1])
 
 
-def _recognised_files(folder: Path) -> Iterator[Path]:
-    """By their contents: 0.3.0 wrote no manifest, and a copy may have lost the hidden file."""
-    page, has_summary = _page(folder), _is_summary(folder / SUMMARY)
+def _recognised_files(folder: Path, page: str, has_summary: bool) -> Iterator[Path]:
     if has_summary:
         yield folder / SUMMARY
     if page:
@@ -119,14 +152,15 @@ def _recognised_files(folder: Path) -> Iterator[Path]:
         drawn = [folder / name for name in re.findall(rf'href="({FIGURES}/[\w=.,+-]+\.pdf)"', page)]
     else:  # The page came last, so this report is half written.
         pdfs = (folder / FIGURES).glob("*.pdf") if has_summary else ()
-        drawn = [path for path in pdfs if _is_figure(path)]
+        named = [path for path in pdfs if re.fullmatch(_FILE, f"{FIGURES}/{path.name}")]
+        drawn = [path for path in named if FIGURE_FILE.fullmatch(path.name) and _is_figure(path)]
     for pdf in drawn:
         png, csv = pdf.with_suffix(".png"), pdf.with_suffix(".csv")
         if _is_figure(pdf):
             yield pdf
         if (image := _read(png)) and (not page or base64.b64encode(image).decode() in page):
             yield png
-        if _read(csv, _HEAD_BYTES).partition(b"\n")[0].endswith(b"\r"):
+        if _read(csv, _HEAD_BYTES).partition(b"\n")[0].endswith(b"\r"):  # As `csv` ends a row.
             yield csv
 
 

@@ -8,6 +8,7 @@ from phaseline import PhaselineError
 from phaseline.campaign import training
 from phaseline.campaign.training import CHECKPOINT, train_cnn
 from phaseline.detectors.cnn import load_thermometer
+from phaseline.outputs import own_files
 
 torch = pytest.importorskip("torch")
 safetensors = pytest.importorskip("safetensors.torch")
@@ -80,6 +81,22 @@ def test_weights_without_their_checkpoint_are_not_replaced(trained, tmp_path):
     shutil.copy(trained, tmp_path)
     with pytest.raises(PhaselineError, match="is there already"):
         train_cnn(SIZE, tmp_path)
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+@pytest.mark.parametrize("name", ["ising-17", "ising-17-unfinished", "checkpoint"])
+def test_a_users_own_tensors_are_not_replaced(trained, tmp_path, name, resumed):
+    if resumed:
+        shutil.copy(trained.with_name(CHECKPOINT), tmp_path)
+    safetensors.save_file({"mine": torch.ones(3)}, tmp_path / f"{name}.safetensors")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(PhaselineError, match=rf"{name}\.safetensors: .*not writ"):
+        train_cnn(SIZE, tmp_path, steps=STEPS)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_trainings_files_are_known_as_ours(trained):
+    assert own_files(trained.parent) == {trained, trained.with_name(CHECKPOINT)}
 
 
 def test_a_damaged_checkpoint_is_named(trained, tmp_path):

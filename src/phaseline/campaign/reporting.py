@@ -12,14 +12,14 @@ import pandas as pd
 from rich.console import Console
 
 from phaseline.analysis import Options
-from phaseline.analysis.axes import choose_coupling, group_by, splitting_parameters
+from phaseline.analysis.axes import choose_coupling, group_by, label, splitting_parameters
 from phaseline.analysis.diagram.anchors import check_anchors
 from phaseline.campaign.outline import empty_scan
 from phaseline.campaign.simulation import simulate
 from phaseline.campaign.starts import Start
 from phaseline.campaign.study import read_study
 from phaseline.errors import PhaselineError
-from phaseline.runs.files import explain_os_errors
+from phaseline.report.folder import require_room
 from phaseline.runs.load import load_scan
 from phaseline.runs.plan import Point
 from phaseline.runs.status import Status
@@ -54,6 +54,7 @@ def run(
         coupling = _require_a_scan(request.points, options)
     except PhaselineError as error:
         raise PhaselineError(f"{study}: parameters: {error}") from None
+    require_room(Path(folder), _part_labels(empty_scan(request.points, options), coupling))
     status = simulate(
         request,
         folder,
@@ -96,6 +97,7 @@ def analyze_folder(
     if len(Options.of(options).couplings) == 1:
         stored.pop("anchors", None)  # They belong to the study's diagram, not to its lines.
     chosen = Options.of(stored | options)
+    require_room(Path(output))
     return _report(_load(Path(folder)), chosen, Path(output))
 
 
@@ -119,7 +121,7 @@ def analyze_files(
     from phaseline.readers.summary import describe_scan
 
     given = as_list(paths)
-    if stores := [path for path in given if any(Path(path).glob("runs/plan-*.json"))]:
+    if stores := [path for path in given if Store(Path(path)).exists()]:
         if len(given) > 1 or pattern or columns or dtype or symmetry:
             raise PhaselineError(
                 f"{stores[0]} was written by simulate, so it is analysed alone, and without "
@@ -127,6 +129,7 @@ def analyze_files(
             )
         return analyze_folder(stores[0], output, **options)
     chosen = Options.of(options)
+    require_room(Path(output))
     scan = read_files(
         given,
         pattern=pattern,
@@ -178,9 +181,21 @@ def _load(folder: Path, runs: Collection[str] | None = None) -> Scan:
 
 
 def _report(scan: Scan, options: Options, folder: Path) -> ReadableResult:
+    from phaseline.analysis.preparation import prepare
     from phaseline.report import write_report  # Imported late: it is large.
 
+    scan, options = prepare(scan, options)
+    require_room(folder, _part_labels(scan, options.coupling))
     result = analyze(scan, options)
-    with explain_os_errors("write to", folder):
-        write_report(result, folder)
+    write_report(result, folder)
     return result
+
+
+def _part_labels(scan: Scan, coupling: str | None) -> list[str]:
+    """Those that the analysis will give. If it will refuse the scan, it says best why."""
+    try:
+        splitting = splitting_parameters(scan, choose_coupling(scan, coupling))
+    except PhaselineError:
+        return []
+    parts = group_by(scan.runs, splitting) if splitting else {}
+    return [", ".join(map(label, splitting, values)) for values in parts]

@@ -20,6 +20,7 @@ from phaseline.detectors.cnn.images import training_batches
 from phaseline.detectors.cnn.thermometer import require_torch, weights_name
 from phaseline.detectors.cnn.validation import validate
 from phaseline.errors import PhaselineError
+from phaseline.outputs import require_own, training_files
 from phaseline.runs.files import explain_os_errors, write_whole
 from phaseline.runs.status import format_duration
 
@@ -69,6 +70,9 @@ class _Training:
 
         self._folder, self._console = folder, console
         self._recipe, self._effort = _new_recipe(asked), Effort()
+        self._weights = folder / weights_name(self._recipe.size)
+        self._unfinished = self._weights.with_stem(f"{self._weights.stem}-unfinished")
+        require_own(folder, [self._weights, self._unfinished])
         path = folder / CHECKPOINT
         with explain_os_errors("create", folder):
             folder.mkdir(parents=True, exist_ok=True)
@@ -105,22 +109,24 @@ class _Training:
                 return
 
     def publish(self) -> Path:
-        path = self._folder / weights_name(self._recipe.size)
-        unfinished = path.with_stem(f"{path.stem}-unfinished")
         done, total = self._effort.steps, self._recipe.steps
         if done < total:
-            self._write_weights(unfinished, _SHORTEST_VALIDATION)
+            self._write_weights(self._unfinished, _SHORTEST_VALIDATION)
             self._say(f"Time is up at step {done} of {total}. The same command carries on.")
-            return unfinished
-        if not path.exists():
+            return self._unfinished
+        own = training_files(self._folder)
+        if self._weights not in own:
             length = min(max(total // 100, _SHORTEST_VALIDATION), _LONGEST_VALIDATION)
-            self._write_weights(path, length)
-        unfinished.unlink(missing_ok=True)
-        return path
+            self._write_weights(self._weights, length)
+        if self._unfinished in own:
+            self._unfinished.unlink(missing_ok=True)
+        return self._weights
 
     def _refuse_to_replace_weights(self) -> None:
-        if (path := self._folder / weights_name(self._recipe.size)).exists():
-            raise PhaselineError(f"{path} is there already; to train again, use another folder")
+        if self._weights.exists():
+            raise PhaselineError(
+                f"{self._weights} is there already; to train again, use another folder"
+            )
 
     def _refuse_other_recipe(self, asked: Mapping[str, int]) -> None:
         for name, value in asked.items():
@@ -190,5 +196,6 @@ def _new_recipe(asked: Mapping[str, int]) -> Recipe:
 def _write(path: Path, tensors: Mapping[str, Tensor], record: BaseModel) -> None:
     from phaseline.detectors.cnn import files
 
+    require_own(path.parent, [path])
     with explain_os_errors("write", path), write_whole(path) as file:
         file.write(files.encode(tensors, record))

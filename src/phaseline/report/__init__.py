@@ -12,7 +12,13 @@ __all__ = ["write_report"]
 
 
 def write_report(result: Result, folder: str | Path) -> Path:
-    """Write report.html, result.json and figures/ into a folder. Returns the page's path."""
-    from phaseline.report.files import write_files
+    """Write report.html, result.json and figures/ into a folder. Returns the page's path.
 
-    return write_files(result, Path(folder))
+    An earlier report is replaced. Any other file in the way raises `PhaselineError`, and then
+    nothing is written.
+    """
+    from phaseline.report.files import draw_report
+    from phaseline.report.folder import require_room, store_report
+
+    require_room(Path(folder), result.parts)
+    return store_report(draw_report(result), Path(folder))

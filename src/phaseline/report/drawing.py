@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from fontTools import subset
 from matplotlib import font_manager, rc_context, style
@@ -52,7 +53,7 @@ def report_style() -> Iterator[None]:
         yield
 
 
-def save_figure(figure: Figure, png: Path, pdf: Path) -> None:
+def save_figure(figure: Figure, png: Path | BinaryIO, pdf: Path | BinaryIO) -> None:
     FigureCanvasAgg(figure)  # The layout and the PNG then share their measurements of text.
     for axes in figure.axes:
         _fix_ticks(axes.xaxis)
@@ -65,8 +66,8 @@ def save_figure(figure: Figure, png: Path, pdf: Path) -> None:
         layout.execute(figure)
     with rc_context({"figure.constrained_layout.use": False}):
         figure.set_layout_engine(None)
-        figure.savefig(png, pil_kwargs={"compress_level": 4})
-        figure.savefig(pdf, metadata={"CreationDate": None})
+        figure.savefig(png, format="png", pil_kwargs={"compress_level": 4})
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
 
 
 def _fix_ticks(axis: Axis) -> None:

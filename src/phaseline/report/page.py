@@ -15,6 +15,7 @@ from phaseline.analysis.axes import label
 from phaseline.analysis.paper import ACCURACY_GATE
 from phaseline.analysis.result import Result, SizeResult
 from phaseline.report import answer
+from phaseline.report.summary import provenance
 from phaseline.report.transfer_table import transfer_table
 from phaseline.report.wording import (
     CAVEAT,
@@ -73,7 +74,7 @@ def template(name: str) -> Template:
         "reweighted_crossing": lambda signal: reweighted_crossing(signal) or "",
         "reweighted_peak": lambda signal: reweighted_peak(signal) or "",
     }
-    return environment.get_template(name, globals={"answer": answer})
+    return environment.get_template(name, globals={"answer": answer, "provenance": provenance})
 
 
 def render(result: Result, pictures: Pictures, folders: Mapping[str, str]) -> str:

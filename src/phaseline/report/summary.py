@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from phaseline import __version__
 from phaseline.analysis.confusion import Confusion
 from phaseline.analysis.ends import EndDependence
 from phaseline.analysis.ensemble import Stretch
@@ -37,8 +38,15 @@ def summarise(result: Result, folders: Mapping[str, str]) -> dict[str, Any]:
             for label, part in result.parts.items()
         ],
         "warnings": list(result.warnings),
-        "provenance": dict(result.scan.provenance),
+        "provenance": provenance(result),
     }
+
+
+def provenance(result: Result) -> dict[str, Any]:
+    """The scan's own, with the version of phaseline among its `versions`."""
+    given = result.scan.provenance.get("versions", {})
+    versions = given if isinstance(given, Mapping) else {"data": given}
+    return {**result.scan.provenance, "versions": {**versions, "phaseline": __version__}}
 
 
 def _diagram(result: Result) -> dict[str, Any]:
