@@ -1,7 +1,7 @@
 """The CNN on one core: training beside plain float32, reading, and the error on unseen images.
 
 python benchmarks/cnn.py speed [--size L]
-python benchmarks/cnn.py accuracy [--size L --weights FILE]
+python benchmarks/cnn.py accuracy [--size L --weights FILE --device NAME]
 """
 
 from itertools import islice
@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-import typer
 from timing import run, timed
 
 from phaseline.detectors.cnn import load_thermometer
@@ -28,7 +27,7 @@ def time_sampling(recipe):
 
 def time_learning(recipe, bfloat16, layout):
     """CPU seconds a batch, over a whole short schedule."""
-    learner = Learner(recipe, layout)
+    learner = Learner(recipe, torch.device("cpu"), layout)
     learner.bfloat16 &= bfloat16
     batch = next(training_batches(recipe, 0))
     for step in (0, recipe.steps - 1):  # compiles
@@ -39,9 +38,7 @@ def time_learning(recipe, bfloat16, layout):
 
 def speed(size: int = 128, steps: int = 100):
     recipe = Recipe(size=size, steps=steps)
-    learner = Learner(recipe)
-    if learner.device.type != "cpu":
-        raise typer.BadParameter("this times the processor: hide the GPU, CUDA_VISIBLE_DEVICES=")
+    learner = Learner(recipe, torch.device("cpu"))
     sampling = time_sampling(recipe)
     plain = time_learning(recipe, False, torch.contiguous_format)
     seconds = {
@@ -64,9 +61,15 @@ def speed(size: int = 128, steps: int = 100):
     print(f"{'reading, float32':30} {len(images) / reading:6.0f} images/s")
 
 
-def accuracy(size: int = 128, weights: Path | None = None, seed: int = 1, quick: bool = False):
+def accuracy(
+    size: int = 128,
+    weights: Path | None = None,
+    seed: int = 1,
+    device: str = "cpu",
+    quick: bool = False,
+):
     """A seed other than the training's gives images that its own validation did not see."""
-    thermometer = load_thermometer(size, weights)
+    thermometer = load_thermometer(size, weights, device)
     recipe = Recipe(**thermometer.card["recipe"] | {"seed": seed})
     found = validate(thermometer.read, recipe, 2 if quick else 100)
     print(f"RMS error {found.rms_error:.4f}; from the energy {found.energy_rms_error:.4f}")

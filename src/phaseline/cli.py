@@ -175,6 +175,9 @@ def analyze(
     cnn_weights: Annotated[
         str | None, typer.Option(metavar="PATH", help="Weights that train-cnn wrote.")
     ] = None,
+    cnn_device: Annotated[
+        str | None, typer.Option(metavar="NAME", help="cpu (default), cuda, cuda:N, mps or auto.")
+    ] = None,
     size: Annotated[
         str | None, typer.Option(metavar="NAME", help="The parameter that gives the size.")
     ] = None,
@@ -210,6 +213,7 @@ def analyze(
         "detectors": _split(detectors),
         "order_parameters": order_parameter or None,
         "cnn_weights": cnn_weights,
+        "cnn_device": cnn_device,
         "columns": _split(columns),
         "size": size,
         "dimension": dimension,
@@ -232,6 +236,9 @@ def train_cnn(
     time_limit: Annotated[
         str | None, typer.Option(metavar="TIME", help="Stop training after, say, 10m or 2h.")
     ] = None,
+    device: Annotated[
+        str, typer.Option(metavar="NAME", help="cpu, cuda, cuda:N, mps, or auto: any GPU.")
+    ] = "auto",
 ) -> None:
     """Train the network of the cnn detector on Ising images, or resume its training."""
     with _explaining_interruptions():
@@ -241,6 +248,7 @@ def train_cnn(
             steps=steps,
             seed=seed,
             time_limit=time_limit,
+            device=device,
             console=_console(stderr=True),
         )
     typer.echo(f"Wrote {written}")

@@ -39,7 +39,7 @@ class Roughness:
 
 
 def use(monkeypatch, thermometer):
-    monkeypatch.setattr(cnn, "load_thermometer", lambda size, weights: thermometer)
+    monkeypatch.setattr(cnn, "load_thermometer", lambda size, weights, device: thermometer)
 
 
 def noise_scan(share=lambda coupling: coupling, unsettled=()):

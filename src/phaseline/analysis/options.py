@@ -34,6 +34,8 @@ class Options(BaseModel):
     reweighting: Literal["multi", "single", "none"] = "multi"
     cnn_weights: str | None = None
     """What `phaseline train-cnn` wrote, in place of the weights that come with the package."""
+    cnn_device: str = "cpu"
+    """Where the CNN reads: `cpu`, `cuda`, `cuda:1`, `mps`, or `auto` for a GPU if there is one."""
 
     size: str | None = None
     """The parameter that gives the size of the system."""

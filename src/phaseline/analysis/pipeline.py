@@ -141,7 +141,7 @@ def _analyze_size(
     data = Dataset.of(points, features, physics) if features and len(trusted) > 1 else None
     detectors, studies = _detect(data, features, physics, classifiers, expressions)
     if CNN in options.detectors:
-        detectors[CNN] = apply_cnn(points, coupling, physics, options.cnn_weights)
+        detectors[CNN] = apply_cnn(points, coupling, physics, options)
     voters = [found for found in detectors.values() if found.in_median]
     found = SizeResult(
         size=size,

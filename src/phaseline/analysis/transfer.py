@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from phaseline.action import parse
 from phaseline.analysis.observables import Array
+from phaseline.analysis.options import Options
 from phaseline.analysis.points import Chain, Point, curves
 from phaseline.analysis.result import DetectorResult
 from phaseline.analysis.transfer_images import (
@@ -82,12 +83,12 @@ def lattice_side(parameters: Mapping[str, Value], physics: Physics) -> int:
     return int(parameters[str(physics.size)])
 
 
-def open_thermometer(side: int, weights: str | None) -> cnn.Thermometer:
-    return cnn.load_thermometer(side, None if weights is None else Path(weights))
+def open_thermometer(side: int, weights: str | None, device: str = "cpu") -> cnn.Thermometer:
+    return cnn.load_thermometer(side, None if weights is None else Path(weights), device)
 
 
 def apply_cnn(
-    points: Sequence[Point], coupling: str, physics: Physics, weights: str | None
+    points: Sequence[Point], coupling: str, physics: Physics, options: Options
 ) -> DetectorResult:
     points = [point for point in points if sum(map(image_count, point.usable)) >= MIN_IMAGES]
     trusted = np.array([point.is_trusted for point in points], dtype=np.bool_)
@@ -97,7 +98,9 @@ def apply_cnn(
             "see `sampling.configurations`"
         )
     parameters = points[0].chains[0].run.parameters
-    thermometer = open_thermometer(lattice_side(parameters, physics), weights)
+    thermometer = open_thermometer(
+        lattice_side(parameters, physics), options.cnn_weights, options.cnn_device
+    )
     colours = round(_evaluate(str(physics.colours), parameters))
     read = [
         [_read(chain, colours, thermometer) for chain in point.usable if image_count(chain)]

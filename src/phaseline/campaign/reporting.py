@@ -18,6 +18,7 @@ from phaseline.campaign.outline import empty_scan
 from phaseline.campaign.simulation import simulate
 from phaseline.campaign.starts import Start
 from phaseline.campaign.study import read_study
+from phaseline.detectors import CNN
 from phaseline.errors import PhaselineError
 from phaseline.report.folder import require_room
 from phaseline.runs.load import load_scan
@@ -55,6 +56,7 @@ def run(
     except PhaselineError as error:
         raise PhaselineError(f"{study}: parameters: {error}") from None
     require_room(Path(folder), _part_labels(empty_scan(request.points, options), coupling))
+    _require_device(options)
     status = simulate(
         request,
         folder,
@@ -166,6 +168,17 @@ def _require_points(scan: Scan, coupling: str, options: Options) -> None:
             mapped_size(group_by(part, sizes), options.couplings)
 
 
+def _require_device(options: Options) -> None:
+    """`simulate` alone does not ask, since the report may be made on another machine."""
+    if CNN in options.detectors:
+        from phaseline.detectors.cnn import require_torch
+
+        require_torch()
+        from phaseline.detectors.cnn.devices import find_device
+
+        find_device(options.cnn_device)
+
+
 def _can_analyse(scan: Scan, coupling: str, options: Options) -> bool:
     try:
         _require_points(scan, choose_coupling(scan, coupling), options)
@@ -186,6 +199,7 @@ def _report(scan: Scan, options: Options, folder: Path) -> ReadableResult:
 
     scan, options = prepare(scan, options)
     require_room(folder, _part_labels(scan, options.coupling))
+    _require_device(options)
     result = analyze(scan, options)
     write_report(result, folder)
     return result

@@ -46,26 +46,31 @@ def train_cnn(
     steps: int | None = None,
     seed: int | None = None,
     time_limit: float | str | None = None,
+    device: str = "auto",
     console: Console | None = None,
 ) -> Path:
     """Start or continue training for lattices of side `size`, and return the weights file.
 
     `steps` and `seed` default to those of the training in `folder`, or else to the `Recipe`'s.
     `time_limit` is in seconds, or a text such as "2h". Weights that it cuts short have
-    "unfinished" in their name. Progress goes to `console`, if there is one.
+    "unfinished" in their name. `device` is `cpu`, `cuda`, `cuda:1`, `mps`, or `auto` for a GPU if
+    there is one. Progress goes to `console`, if there is one.
     """
     deadline = time.monotonic() + parse_duration(time_limit)
     require_torch()
     choices = {"size": size, "steps": steps, "seed": seed}
     asked = {name: value for name, value in choices.items() if value is not None}
-    training = _Training(Path(folder), asked, console or Console(quiet=True))
+    training = _Training(Path(folder), asked, device, console or Console(quiet=True))
     training.advance(deadline)
     return training.publish()
 
 
 class _Training:
-    def __init__(self, folder: Path, asked: Mapping[str, int], console: Console) -> None:
+    def __init__(
+        self, folder: Path, asked: Mapping[str, int], device: str, console: Console
+    ) -> None:
         from phaseline.detectors.cnn import files
+        from phaseline.detectors.cnn.devices import find_device
         from phaseline.detectors.cnn.learner import Learner
 
         self._folder, self._console = folder, console
@@ -73,18 +78,18 @@ class _Training:
         self._weights = folder / weights_name(self._recipe.size)
         self._unfinished = self._weights.with_stem(f"{self._weights.stem}-unfinished")
         require_own(folder, [self._weights, self._unfinished])
-        path = folder / CHECKPOINT
+        path, place = folder / CHECKPOINT, find_device(device)
         with explain_os_errors("create", folder):
             folder.mkdir(parents=True, exist_ok=True)
         if not path.exists():
-            self._learner = Learner(self._recipe)
+            self._learner = Learner(self._recipe, place)
             self._refuse_to_replace_weights()
             self._save_checkpoint()
             return
         tensors, checkpoint = files.read(path, Checkpoint, "a checkpoint")
         self._recipe, self._effort = checkpoint.recipe, checkpoint.training
         self._refuse_other_recipe(asked)
-        self._learner = Learner(self._recipe)
+        self._learner = Learner(self._recipe, place)
         with files.explain_damage(path, "a checkpoint"):
             self._learner.restore(tensors)
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from phaseline.detectors.cnn.card import Recipe
+from phaseline.detectors.cnn.devices import computing_on, has_bfloat16
 from phaseline.detectors.cnn.files import check_shapes
 from phaseline.detectors.cnn.ising import Array, Images
 from phaseline.detectors.cnn.network import Network
@@ -25,14 +26,15 @@ _LARGEST_GRADIENT = 0.1
 class Learner:
     """`bfloat16` starts as whether the device is fast in it."""
 
-    def __init__(self, recipe: Recipe, layout: torch.memory_format = torch.channels_last) -> None:
-        self._recipe = recipe
-        accelerator = torch.accelerator.current_accelerator(check_available=True)
-        self.device = accelerator or torch.device("cpu")
-        self.bfloat16 = _has_bfloat16(self.device)
+    def __init__(
+        self, recipe: Recipe, device: torch.device, layout: torch.memory_format | None = None
+    ) -> None:
+        self._recipe, self.device = recipe, device
+        self.bfloat16 = has_bfloat16(device)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(recipe.seed)
-            self.network = Network(layout).to(self.device)
+            self.network = Network()
+        self.network.place(device, layout)
         self._optimiser = torch.optim.Adam(self.network.parameters(), betas=(0.9, 0.99), fused=True)
         # Adam's state exists from the start, so that a checkpoint always has the same tensors.
         for parameter in self.network.parameters():
@@ -51,14 +53,16 @@ class Learner:
         done = (step + 0.5) / self._recipe.steps
         self._optimiser.param_groups[0]["lr"] = self._recipe.learning_rate * _relative_rate(done)
         self.network.train(done < _SETTLING_FROM)
-        outputs, _ = self.network(
-            torch.from_numpy(images).to(self.device), self.bfloat16 and done < _FLOAT32_FROM
-        )
-        loss = torch.nn.functional.mse_loss(outputs, torch.from_numpy(temperatures).to(outputs))
-        self._optimiser.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT)
-        self._optimiser.step()
+        labels = torch.from_numpy(temperatures).float()  # MPS has no float64.
+        with computing_on(self.device):
+            outputs, _ = self.network(
+                torch.from_numpy(images).to(self.device), self.bfloat16 and done < _FLOAT32_FROM
+            )
+            loss = torch.nn.functional.mse_loss(outputs, labels.to(self.device))
+            self._optimiser.zero_grad()
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT)
+            self._optimiser.step()
         return loss.item()
 
     def state(self) -> dict[str, Tensor]:
@@ -84,10 +88,3 @@ def _relative_rate(done: float) -> float:
     else:
         peak, share = _SETTLING_RATE, (done - _SETTLING_FROM) / (1 - _SETTLING_FROM)
     return peak * min(share / _WARM_UP, 1 - share)
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """Where bfloat16 is only emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

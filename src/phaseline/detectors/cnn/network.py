@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from phaseline.detectors.cnn.devices import computing_on, layout_for
 from phaseline.detectors.cnn.ising import CRITICAL_TEMPERATURE, Array, Images
 
 STAGES = ((16, 1), (16, 2), (16, 5), (32, 6), (32, 6))
@@ -18,12 +19,16 @@ _PIXELS_PER_PASS = 8 * 128**2
 
 
 class Network(nn.Module):
-    def __init__(self, layout: torch.memory_format = torch.channels_last) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.convolutions = _convolutions()
         self.dense = _dense()
         self.output = nn.Linear(HIDDEN_WIDTHS[-1], 1)
-        self.convolutions.to(memory_format=layout)  # type: ignore[call-overload]
+
+    def place(self, device: torch.device, layout: torch.memory_format | None = None) -> None:
+        """Move to `device`, by default in the layout that suits it."""
+        with computing_on(device):
+            self.to(device, memory_format=layout or layout_for(device))  # type: ignore[call-overload]
 
     def forward(self, images: Tensor, bfloat16: bool = False) -> tuple[Tensor, Tensor]:
         """From (n, L, L) to the temperatures (n,) and the last hidden layer (n, 32)."""
@@ -39,10 +44,12 @@ class Network(nn.Module):
         self.eval()
         temperatures, hidden = np.empty(len(images)), np.empty((len(images), HIDDEN_WIDTHS[-1]))
         count = max(1, _PIXELS_PER_PASS // images.shape[1] ** 2)
-        for start in range(0, len(images), count):
-            part = slice(start, start + count)
-            outputs = self(torch.tensor(images[part], device=self.output.weight.device))
-            temperatures[part], hidden[part] = (output.cpu().numpy() for output in outputs)
+        device = self.output.weight.device
+        with computing_on(device):
+            for start in range(0, len(images), count):
+                part = slice(start, start + count)
+                outputs = self(torch.tensor(images[part], device=device))
+                temperatures[part], hidden[part] = (output.cpu().numpy() for output in outputs)
         return temperatures, hidden
 
 

@@ -49,13 +49,17 @@ class Thermometer:
         return self._energy_estimator(energy_per_site)
 
 
-def load_thermometer(size: int, weights: Path | None = None) -> Thermometer:
-    """The network for images of `size` by `size`: the shipped one, unless `weights` are given."""
+def load_thermometer(size: int, weights: Path | None = None, device: str = "cpu") -> Thermometer:
+    """The network for images of `size` by `size`: the shipped one, unless `weights` are given.
+
+    It reads on `device`: `cpu`, `cuda`, `cuda:1`, `mps`, or `auto` for a GPU if there is one.
+    """
     path = SHIPPED / weights_name(size) if weights is None else Path(weights)
     if weights is None and not path.exists():
         raise PhaselineError(f"no weights are shipped for L = {size}. {_how_to_train(size)}")
     require_torch()
     from phaseline.detectors.cnn import files
+    from phaseline.detectors.cnn.devices import find_device
     from phaseline.detectors.cnn.network import Network
 
     tensors, card = files.read(path, Card, "weights")
@@ -67,6 +71,7 @@ def load_thermometer(size: int, weights: Path | None = None) -> Thermometer:
     with files.explain_damage(path, "weights"):
         files.check_shapes(tensors, network.state_dict())
     network.load_state_dict(tensors)
+    network.place(find_device(device))
     return Thermometer(network.read, card)
 
 
