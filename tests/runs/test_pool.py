@@ -29,6 +29,8 @@ sweeps_per_sample = 1
 THREADED_MODEL = """
 import numba, numpy as np, phaseline, threadpoolctl
 
+numba.set_num_threads(2)
+
 class Point(phaseline.Parameters):
     g: float
 
@@ -54,21 +56,48 @@ UNGUARDED = """
 print("the script runs")
 phaseline.simulate("study.toml", "out", workers=2)
 """
+OFF_THE_PATH = """
+import importlib.util, sys, phaseline
+spec = importlib.util.spec_from_file_location("hidden", "threaded.py")
+sys.modules["hidden"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules["hidden"])
+"""
 
 
-@pytest.mark.parametrize("model", ["threaded:Counter", "__main__:Counter"])
-def test_a_parallel_loop_gives_its_sum_from_a_script_without_a_guard(tmp_path, model):
-    (tmp_path / "study.toml").write_text(STUDY.format(model=model))
+@pytest.mark.parametrize(
+    ("module", "arguments", "passes"),
+    [
+        ("threaded", ["script.py"], 1),
+        ("__main__", ["script.py"], 1),
+        ("script", ["script.py"], 2),  # The study itself imports it once more.
+        ("__main__", ["-c", THREADED_MODEL + UNGUARDED], 1),  # without a file, as in a notebook
+        ("hidden", ["-c", OFF_THE_PATH + UNGUARDED], 1),
+    ],
+    ids=["module", "script", "script by name", "notebook", "off the path"],
+)
+def test_a_parallel_loop_gives_its_sum_from_a_script_without_a_guard(
+    tmp_path, module, arguments, passes
+):
+    (tmp_path / "study.toml").write_text(STUDY.format(model=f"{module}:Counter"))
     (tmp_path / "threaded.py").write_text(THREADED_MODEL)
     (tmp_path / "script.py").write_text(THREADED_MODEL + UNGUARDED)
+    threads = {"OMP_NUM_THREADS": "2", "NUMBA_NUM_THREADS": "2"}
     with Processes() as processes:
-        script = processes.python("script.py", cwd=tmp_path, env={"OMP_NUM_THREADS": "2"})
-        assert output_of(script).count("the script runs") == 1
+        script = processes.python(*arguments, cwd=tmp_path, env=threads)
+        assert output_of(script).count("the script runs") == passes
     runs = phaseline.load_scan(tmp_path / "out").runs
     assert len(runs) == 2
     for run in runs:
         assert np.array_equal(run.samples["total"], 100 * run.parameters["g"] * np.arange(1, 6))
         assert set(run.samples["threads"]) == {1}
+
+
+def test_a_module_that_simulates_on_import_is_stopped_at_its_first_worker(tmp_path):
+    (tmp_path / "study.toml").write_text(STUDY.format(model="eager:Toy"))
+    (tmp_path / "eager.py").write_text("import phaseline\nfrom toy_model import Toy" + UNGUARDED)
+    with Processes() as processes:
+        command = processes.command("simulate", "study.toml", "-o", "out", cwd=tmp_path)
+        assert "starts a simulation when it is imported" in output_of(command)
 
 
 def test_a_script_s_model_that_cannot_be_sent_is_refused_before_any_work(tmp_path, monkeypatch):
@@ -88,7 +117,7 @@ def test_a_worker_survives_signals_as_it_starts_and_serves_on_after_a_stop(tmp_p
     plan = store.register(read_study(write_study(tmp_path, "g = 0", "samples = 100")))
     piece = Piece(store.group(plan.groups[0]), plan.model, plan.seed, plan.layouts, 1000)
     with ProcessPool(1, plan.model) as pool:
-        (worker,) = pool._started
+        (worker,) = pool._alive
         for number in (signal.SIGINT, signal.SIGTERM):
             worker.process.send_signal(number)
         pool.submit(piece, urgent=False)
@@ -98,7 +127,13 @@ def test_a_worker_survives_signals_as_it_starts_and_serves_on_after_a_stop(tmp_p
         pool.submit(piece, urgent=False)
         (finished,) = pool.collect(90)
         assert finished.checkpoint.runs[0].samples == 100
-        assert pool._started == [worker]
+        assert pool._alive == [worker]
+
+
+def test_a_worker_that_dies_as_it_starts_is_not_waited_for(tmp_path, monkeypatch):
+    monkeypatch.setattr("phaseline.runs.pool._PROGRAM", "raise SystemExit(1)")
+    with pytest.raises(phaseline.PhaselineError, match="was killed"):
+        phaseline.simulate(write_study(tmp_path), tmp_path, workers=2)
 
 
 def test_a_limit_on_processes_is_explained(tmp_path, monkeypatch):

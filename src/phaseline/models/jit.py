@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import numba
 from llvmlite import binding
 from numba.core.caching import FunctionCache
+from numba.core.registry import cpu_target
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,6 +35,11 @@ def kernel(function: Function) -> Function:
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
         compiled._cache = _OptionalCache(function)  # as `enable_caching` does
     return compiled
+
+
+def start_compiler() -> None:
+    """Most of the wait for a first cached kernel, for a process that has time to spare."""
+    cpu_target.target_context.refresh()
 
 
 class _OptionalCache(FunctionCache):

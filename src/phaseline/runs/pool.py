@@ -20,8 +20,9 @@ from typing import IO, Any, Self
 
 from phaseline.errors import PhaselineError
 from phaseline.runs.executor import STOP_SIGNALS, Reply
+from phaseline.runs.model_transfer import PackedModel
 from phaseline.runs.piece import Piece
-from phaseline.runs.worker import Setup
+from phaseline.runs.worker import READY, refuse_in_worker
 
 _PROGRAM = (
     "import sys; sys.path[:] = sys.argv[1:]; from phaseline.runs.worker import serve; serve()"
@@ -29,7 +30,6 @@ _PROGRAM = (
 _THREAD_VARIABLES = (
     "BLIS_NUM_THREADS",
     "MKL_NUM_THREADS",
-    "NUMBA_NUM_THREADS",
     "NUMEXPR_NUM_THREADS",
     "OMP_NUM_THREADS",  # PyTorch too
     "OPENBLAS_NUM_THREADS",
@@ -40,51 +40,52 @@ _THREAD_VARIABLES = (
 
 
 class ProcessPool:
-    """An executor. It queues nothing, and its workers serve one schedule after another."""
+    """An executor. A piece goes to the first worker that is ready, and workers outlast a `stop`."""
 
     def __init__(self, workers: int, model: str) -> None:
+        refuse_in_worker()
         self.workers = workers
-        self._setup = Setup.for_model(model)
+        self._model = PackedModel.pack(model)
         self._stopped = False
-        self._replies: queue.SimpleQueue[tuple[_Worker, Reply | None]] = queue.SimpleQueue()
-        self._started: list[_Worker] = []
+        self._replies: queue.SimpleQueue[tuple[_Worker, Any]] = queue.SimpleQueue()
+        self._alive: list[_Worker] = []
         self._idle: list[_Worker] = []
         self._busy: dict[_Worker, Piece] = {}
+        self._waiting: list[Piece] = []
 
     def __enter__(self) -> Self:
         # It imports its libraries while this process plans the runs and loads the kernels.
-        self._idle.append(self._start_worker())
+        self._start_worker()
         return self
 
     def __exit__(self, *_: object) -> None:
-        for worker in self._started:
+        for worker in self._alive:
             worker.process.kill()
-        for worker in self._started:
+        for worker in self._alive:
             worker.close()
 
     @property
     def has_room(self) -> bool:
-        return len(self._busy) < self.workers
+        return len(self._busy) + len(self._waiting) < self.workers
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._busy)
+        return bool(self._busy or self._waiting)
 
     def submit(self, piece: Piece, urgent: bool) -> None:
-        worker = self._idle.pop() if self._idle else self._start_worker()
-        self._busy[worker] = piece
         self._stopped = False
-        worker.send(piece)
+        self._waiting.append(piece)
+        if len(self._alive) < len(self._busy) + len(self._waiting):
+            self._start_worker()
+        self._hand_out()
 
     def collect(self, timeout: float) -> list[Reply]:
         replies: list[Reply] = []
         with suppress(queue.Empty):
             while True:
-                worker, reply = self._replies.get(timeout=0 if replies else timeout)
-                if worker in self._busy:
-                    replies.append(self._receive(worker, reply))
-                else:  # It was killed between pieces, so nothing is lost.
-                    self._idle.remove(worker)
+                worker, message = self._replies.get(timeout=0 if replies else timeout)
+                replies += self._bury(worker) if message is None else self._free(worker, message)
+                self._hand_out()
         return replies
 
     def stop(self) -> None:
@@ -93,35 +94,54 @@ class ProcessPool:
             for worker in self._busy:
                 worker.send(None)
 
-    def _receive(self, worker: _Worker, reply: Reply | None) -> Reply:
-        piece = self._busy.pop(worker)
-        if reply is None:
-            return PhaselineError(
-                f"the worker on {piece.store.group.name} was killed, "
-                "perhaps for want of memory (see --workers)"
-            )
-        self._idle.append(worker)
-        return reply
+    def _hand_out(self) -> None:
+        while self._waiting and self._idle:
+            worker = self._idle.pop()
+            self._busy[worker] = self._waiting.pop(0)
+            worker.send(self._busy[worker])
+            if self._stopped:  # It takes one step, so even the shortest time limit gets somewhere.
+                worker.send(None)
 
-    def _start_worker(self) -> _Worker:
+    def _free(self, worker: _Worker, message: Any) -> list[Reply]:
+        self._busy.pop(worker, None)
+        self._idle.append(worker)
+        return [] if message == READY else [message]
+
+    def _bury(self, worker: _Worker) -> list[Reply]:
+        """A worker that had no piece is missed only if one was waiting for it."""
+        worker.process.kill()
+        worker.close()
+        self._alive.remove(worker)
+        self._idle = [each for each in self._idle if each is not worker]
+        if worker in self._busy:
+            piece = self._busy.pop(worker)
+        elif len(self._alive) < len(self._busy) + len(self._waiting):
+            piece = self._waiting.pop()
+        else:
+            return []
+        cause = "was killed, perhaps for want of memory (see --workers)"
+        return [PhaselineError(f"the worker on {piece.store.group.name} {cause}")]
+
+    def _start_worker(self) -> None:
         try:
             with _stop_signals_blocked():
-                self._started.append(worker := _Worker(self._replies))
+                self._alive.append(worker := _Worker(self._replies))
         except OSError as error:
             raise PhaselineError(f"cannot start a worker: {error} (see --workers)") from None
-        worker.send(self._setup)
-        return worker
+        worker.send(self._model)
 
 
 class _Worker:
     """The other end is `worker.serve`. After its last reply, `replies` gets None."""
 
-    def __init__(self, replies: queue.SimpleQueue[tuple[_Worker, Reply | None]]) -> None:
+    def __init__(self, replies: queue.SimpleQueue[tuple[_Worker, Any]]) -> None:
         self.process = subprocess.Popen(
             [sys.executable, "-c", _PROGRAM, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | dict.fromkeys(_THREAD_VARIABLES, "1"),
+            # On Windows, this keeps Ctrl-C from the worker.
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         assert self.process.stdin and self.process.stdout
         self._orders = self.process.stdin
@@ -129,7 +149,7 @@ class _Worker:
         arguments = self.process.stdout, replies
         threading.Thread(target=self._listen, args=arguments, daemon=True).start()
 
-    def send(self, message: Setup | Piece | None) -> None:
+    def send(self, message: PackedModel | Piece | None) -> None:
         with suppress(OSError):  # `collect` reports the worker's death.
             pickle.dump(message, self._orders)
             self._orders.flush()

@@ -1,4 +1,4 @@
-"""The program of a local worker. Its standard input brings pieces, and its output takes replies."""
+"""A local worker's program. Its standard input brings pieces, and its output takes replies."""
 
 from __future__ import annotations
 
@@ -9,69 +9,74 @@ import signal
 import sys
 import threading
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
 from typing import BinaryIO
 
-import cloudpickle
+from threadpoolctl import threadpool_limits
 
 from phaseline.errors import PhaselineError
-from phaseline.models import get_model
+from phaseline.models import MODELS
 from phaseline.runs.executor import STOP_SIGNALS, attempt
+from phaseline.runs.model_transfer import PackedModel
 from phaseline.runs.piece import Piece
 from phaseline.runs.walker import warm_up
 
-
-@dataclass(frozen=True)
-class Setup:
-    """What a worker needs in order to find the model."""
-
-    arguments: list[str]
-    script_names: bytes
-    """A model from a script or notebook, by value, since importing the script would run it."""
-
-    @classmethod
-    def for_model(cls, model: str) -> Setup:
-        module, _, path = model.partition(":")
-        name = path.partition(".")[0]
-        names = {name: getattr(sys.modules[module], name)} if module == "__main__" else {}
-        try:
-            return cls(sys.argv, cloudpickle.dumps(names))
-        except Exception as error:  # Each object refuses in its own way.
-            raise PhaselineError(
-                f"cannot send the model {model!r} to the workers ({error}); "
-                "define it in a module beside the study"
-            ) from None
-
-    def apply(self) -> None:
-        sys.argv[:] = self.arguments
-        vars(sys.modules["__main__"]).update(pickle.loads(self.script_names))
+READY = "ready"
+"""A worker's first reply."""
+_serving = threading.Event()
 
 
 def serve() -> None:
+    _serving.set()
     _leave_signals_to_parent()
     orders, replies = _take_pipes()
     try:
-        setup: Setup = pickle.load(orders)
+        packed: PackedModel = pickle.load(orders)
     except (EOFError, pickle.UnpicklingError):  # The parent has gone.
         return
     pieces: queue.SimpleQueue[Piece] = queue.SimpleQueue()
     stop = threading.Event()
     threading.Thread(target=_listen, args=(orders, pieces, stop), daemon=True).start()
+    if packed.name in MODELS:
+        from phaseline.models.jit import start_compiler
 
-    def prepare(piece: Piece) -> None:
-        """Compiling must not count as a run's CPU time, from which forecasts are made."""
-        setup.apply()
-        run = piece.store.group.runs[0]
-        warm_up(get_model(piece.model), run, piece.seed, piece.store.start(run))
+        start_compiler()
+    _send(READY, replies)
+    _send(attempt(pieces.get(), stop.is_set, partial(_prepare, packed)), replies)
+    while True:
+        _send(attempt(pieces.get(), stop.is_set), replies)
 
-    reply = attempt(pieces.get(), stop.is_set, prepare)
-    with suppress(OSError):  # The parent has gone.
-        while True:
-            sys.stdout.flush()
-            pickle.dump(reply, replies)
-            replies.flush()
-            reply = attempt(pieces.get(), stop.is_set)
-    os._exit(1)
+
+def refuse_in_worker() -> None:
+    """Each worker imports the model's module, so one that starts workers would never end."""
+    if _serving.is_set():
+        raise PhaselineError(
+            "the model's module starts a simulation when it is imported; "
+            'put that call under `if __name__ == "__main__":`'
+        )
+
+
+def _prepare(packed: PackedModel, piece: Piece) -> None:
+    """Compiling must not count as a run's CPU time, from which forecasts are made."""
+    model, run = packed.unpack(), piece.store.group.runs[0]
+    _use_one_thread(packed.name)
+    warm_up(model, run, piece.seed, piece.store.start(run))
+    _use_one_thread(packed.name)  # The model may have imported Numba only now.
+
+
+def _use_one_thread(model: str) -> None:
+    """With NUMBA_NUM_THREADS=1 instead, a model's own `set_num_threads` would raise an error."""
+    if model not in MODELS and (numba := sys.modules.get("numba")):
+        numba.set_num_threads(1)
+        threadpool_limits(1)  # Starting Numba's threads overrides OMP_NUM_THREADS.
+
+
+def _send(reply: object, replies: BinaryIO) -> None:
+    with suppress(OSError):  # Nobody may be reading what the model prints.
+        sys.stdout.flush()
+    with suppress(OSError):  # The parent has gone, and `_listen` ends this process.
+        pickle.dump(reply, replies)
+        replies.flush()
 
 
 def _leave_signals_to_parent() -> None:
