@@ -279,6 +279,12 @@ def test_what_a_kill_leaves_at_any_moment_is_no_damage_and_resumes(tmp_path, mon
         assert exported(left) == whole
 
 
+def test_the_mark_of_a_first_checkpoint_does_not_outlast_the_next_command(tmp_path, groups):
+    (mark := groups[0].with_name(f"{groups[0].name}.starting")).touch()
+    phaseline.simulate(tmp_path / "study.toml", tmp_path)
+    assert not mark.exists()
+
+
 def test_each_command_fails_with_the_name_of_the_file(tmp_path, groups):
     flip(path := next(groups[0].glob("samples-*")))
     with Processes() as processes:

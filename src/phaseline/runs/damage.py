@@ -59,7 +59,7 @@ def listed(damage: Iterable[Damage]) -> list[str]:
     """A line for each file, but not the thousands that a purge can leave."""
     lines = list(dict.fromkeys(map(str, damage)))
     if (more := len(lines) - _FILES_LISTED) > 0:
-        lines[_FILES_LISTED:] = [f"and {more} more files, which `phaseline status` lists"]
+        lines[_FILES_LISTED:] = [f"and {more} more"]
     return lines
 
 

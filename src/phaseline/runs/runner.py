@@ -86,6 +86,9 @@ def advance_runs(
         _Job(each.store, each.checkpoint, [d for d in each.damage if d.harm is not Harm.ERASED])
         for each in found.groups
     ]
+    for job in jobs:
+        if not job.damage:
+            job.store.remove_stale_mark(job.checkpoint)
 
     def status() -> Status:
         findings = [Finding(job.store, job.checkpoint, job.damage) for job in jobs]

@@ -297,6 +297,12 @@ class GroupStore:
             self._tidy(latest)
         return latest
 
+    def remove_stale_mark(self, latest: Checkpoint) -> None:
+        """A kill just after the first checkpoint leaves the mark, which would hide its loss."""
+        if latest.number and self._starting_mark.exists():
+            with explain_os_errors("write to", self.folder):
+                self._tidy(latest)
+
     @property
     def _starting_mark(self) -> Path:
         """Tells a first checkpoint that is still to come from one that was lost."""
