@@ -1,6 +1,7 @@
 """A real Dask scheduler and workers: whatever befalls them, the samples are a local run's."""
 
 import os
+import pickle
 import shutil
 import signal
 import socket
@@ -12,6 +13,7 @@ import dask
 import psutil
 import pytest
 from distributed import Client
+from distributed.versions import get_versions
 
 import phaseline
 from phaseline import PhaselineError
@@ -207,3 +209,31 @@ def test_the_missing_extra_is_named(cluster, tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, "phaseline.runs.cluster", raising=False)
     with pytest.raises(PhaselineError, match=r"pip install distributed"):
         phaseline.simulate(write_study(tmp_path), tmp_path, scheduler=cluster.address)
+
+
+def test_a_cluster_on_another_python_is_refused_before_any_work(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("phaseline.runs.cluster.get_versions", on_another_python)
+    for options in ({"client": cluster.client}, {"scheduler": cluster.address}):
+        with pytest.raises(PhaselineError, match=r"scheduler at .* this command has Python 3\.2;"):
+            phaseline.simulate(write_study(tmp_path), tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_worker_that_joins_late_on_another_python_is_named(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("phaseline.runs.cluster.get_versions", on_another_python)
+    monkeypatch.setattr("phaseline.runs.cluster._require_our_versions", lambda client: None)
+    with pytest.raises(PhaselineError, match=r"the worker on .* this command has Python 3\.2;"):
+        phaseline.simulate(write_study(tmp_path), tmp_path, client=cluster.client)
+    assert not checkpoints(tmp_path)
+
+
+def test_a_task_holds_no_bytecode():
+    """Bytecode crashes a worker on another Python before it can answer. Plain pickle has none."""
+    from phaseline.runs.cluster import _portable_task
+
+    assert pickle.loads(pickle.dumps(_portable_task("def task(x): return x + 1", 1)))() == 2
+
+
+def on_another_python():
+    versions = get_versions()
+    return versions | {"packages": versions["packages"] | {"python": "3.2.0.final.0"}}
