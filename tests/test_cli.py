@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import phaseline
@@ -85,6 +87,27 @@ def test_bad_input_gets_a_message(command, tmp_path):
         assert code == 1
         assert message in output
     assert not (tmp_path / "out").exists()
+
+
+def test_replica_and_observables_give_columns_their_roles(command, tmp_path):
+    rng = np.random.default_rng(0)
+    keys = [(T, node, job) for T in (1.0, 2.0) for node in (3, 7) for job in (1, 5)]
+    table = pd.DataFrame(np.repeat(keys, 50, axis=0), columns=["T", "node", "job"])
+    table[["x", "y", "z"]] = rng.normal(size=(len(table), 3))
+    table["count"] = table.pop("y").abs().cumsum()
+    table.to_csv(tmp_path / "all.csv", index=False)
+    options = ["--replica", "node,job", "--observables", "x, count", "--detectors", ""]
+    code, output = command("analyze", tmp_path / "all.csv", "-o", tmp_path, *options)
+    assert code == 0, output
+    (size,) = json.loads((tmp_path / "result.json").read_text())["sizes"]
+    assert size["features"] == ["x", "z", "count"]
+    assert [run["samples"] for run in size["runs"]] == [50] * 8
+
+
+def test_a_simulated_folder_takes_no_options_for_reading_files(command, tmp_path):
+    command("simulate", write_study(tmp_path), "-o", tmp_path)
+    code, output = command("analyze", tmp_path, "-o", tmp_path, "--replica", "g")
+    assert code == 1 and "written by simulate" in output and "--replica" in output
 
 
 def test_examples_are_listed_and_printed(command):

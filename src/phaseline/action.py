@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from phaseline.errors import PhaselineError
 
-FUNCTIONS: Mapping[str, np.ufunc] = {
+FUNCTIONS: Mapping[str, Callable[..., Any]] = {
     "abs": np.abs,
+    "real": np.real,
+    "imag": np.imag,
     "sqrt": np.sqrt,
     "exp": np.exp,
     "log": np.log,
@@ -31,7 +33,7 @@ _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _NAME = re.compile(rf"(?!(?:{'|'.join(FUNCTIONS)})\s*\()[^\W\d]\w*(?:\([0-9]+\))?")
 _TOKEN = re.compile(rf"{_NUMBER.pattern}|{_NAME.pattern}|\w+|\*\*|\S")
 
-Step = float | str | np.ufunc
+Step = float | str | Callable[..., Any]
 
 
 @dataclass(frozen=True)
@@ -50,20 +52,27 @@ class Expression:
         """The value for each sample. Where the formula is undefined, it is not finite."""
         stack: list[Any] = []
         for step in self.steps:
-            if isinstance(step, np.ufunc):
+            if callable(step):
                 with np.errstate(all="ignore"):
-                    stack[-step.nin :] = [step(*stack[-step.nin :])]
+                    stack[-_arity(step) :] = [step(*stack[-_arity(step) :])]
             else:
                 stack.append(self._look_up(step, values) if isinstance(step, str) else step)
+        if np.iscomplexobj(stack[-1]):
+            raise PhaselineError(f"{self.text!r} is complex; take its abs, real or imag")
         return np.asarray(stack.pop())
 
-    def _look_up(self, name: str, values: Mapping[str, ArrayLike]) -> NDArray[np.float64]:
+    def _look_up(self, name: str, values: Mapping[str, ArrayLike]) -> NDArray[Any]:
         try:
-            return np.asarray(values[name], dtype=np.float64)
+            found = np.asarray(values[name])
+            return found if found.dtype.kind == "c" else np.asarray(found, dtype=np.float64)
         except (KeyError, ValueError):
             raise PhaselineError(
                 f"in the expression {self.text!r}: {name!r} is no numeric observable or parameter"
             ) from None
+
+
+def _arity(function: Callable[..., Any]) -> int:
+    return function.nin if isinstance(function, np.ufunc) else 1
 
 
 def parse(text: str) -> Expression:
@@ -116,7 +125,7 @@ class _Parser:
             self.read_brackets(1, depth)
         elif token in FUNCTIONS and self.unread[-2] == "(":
             function = FUNCTIONS[self.unread.pop()]
-            self.read_brackets(function.nin, depth)
+            self.read_brackets(_arity(function), depth)
             self.steps.append(function)
         elif _NUMBER.fullmatch(token):
             self.steps.append(float(self.unread.pop()))

@@ -204,6 +204,20 @@ def analyze(
     symmetry: Annotated[
         str | None, typer.Option(metavar="KIND", help="Of configurations: sign, colour or none.")
     ] = None,
+    parameters: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B", help="Columns that were set. Each value is analysed by itself."
+        ),
+    ] = None,
+    replica: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="The columns or path fields that tell replicas apart."),
+    ] = None,
+    observables: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="Columns that were measured, whatever they look like."),
+    ] = None,
 ) -> None:
     """Analyse runs or your own files, and write the report."""
     options: dict[str, Any] = {
@@ -223,6 +237,9 @@ def analyze(
         "pattern": pattern,
         "dtype": dtype,
         "symmetry": symmetry,
+        "parameters": _split(parameters),
+        "replica": _split(replica),
+        "observables": _split(observables),
     }
     _show(phaseline.analyze_files(paths, output, console=_console(), **_given(**options)), output)
 

@@ -123,8 +123,9 @@ class Scan:
 
     @property
     def numeric_columns(self) -> list[str]:
-        """Of the first run."""
-        return list(self.runs[0].samples.select_dtypes(["number", "bool"]).columns)
+        """The real ones of the first run."""
+        types = self.runs[0].samples.dtypes
+        return [name for name, dtype in types.items() if dtype.kind in "biuf"]
 
     def with_physics(self, change: Callable[[Run, Physics], Physics]) -> Scan:
         """The scan in which each run has what `change` makes of its physics."""

@@ -21,6 +21,8 @@ Array = NDArray[np.float64]
 def column(run: Run, name: str) -> Array:
     if name not in run.samples:
         raise PhaselineError(f"run {run.name} has no observable {name!r}")
+    if run.samples[name].dtype.kind == "c":
+        raise PhaselineError(f"{name} is complex; use abs({name}), real({name}) or imag({name})")
     try:
         values = run.samples[name].to_numpy(dtype=np.float64)
     except (TypeError, ValueError):
@@ -78,8 +80,11 @@ def _shifts(samples: int, order: int) -> NDArray[np.intp]:
 
 
 def _values(run: Run, names: Iterable[str]) -> dict[str, ArrayLike]:
-    given: Mapping[str, ArrayLike] = {**run.parameters, **run.tuned}
-    return {name: given[name] if name in given else column(run, name) for name in set(names)}
+    given: dict[str, ArrayLike] = {**run.parameters, **run.tuned}
+    for name in set(names) - given.keys():
+        is_complex = name in run.samples and run.samples[name].dtype.kind == "c"
+        given[name] = run.samples[name].to_numpy() if is_complex else column(run, name)
+    return given
 
 
 def _require_finite(run: Run, name: str, values: Array) -> Array:

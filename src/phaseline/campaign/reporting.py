@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -95,10 +95,7 @@ def analyze_folder(
 
     `options` are the fields of `Options`. They override the study's `[analysis]` table.
     """
-    stored = dict(Store(Path(folder)).plan().analysis)
-    if len(Options.of(options).couplings) == 1:
-        stored.pop("anchors", None)  # They belong to the study's diagram, not to its lines.
-    chosen = Options.of(stored | options)
+    chosen = _over_stored(Store(Path(folder)).plan().analysis, options)
     require_room(Path(output))
     return _report(_load(Path(folder)), chosen, Path(output))
 
@@ -111,6 +108,9 @@ def analyze_files(
     columns: Sequence[str] | None = None,
     dtype: str | None = None,
     symmetry: str | None = None,
+    parameters: Sequence[str] | None = None,
+    replica: Sequence[str] | None = None,
+    observables: Sequence[str] | None = None,
     console: Console | None = None,
     **options: Any,
 ) -> ReadableResult:
@@ -123,30 +123,41 @@ def analyze_files(
     from phaseline.readers.summary import describe_scan
 
     given = as_list(paths)
+    reading: dict[str, Any] = {
+        "pattern": pattern,
+        "columns": columns,
+        "dtype": dtype,
+        "symmetry": symmetry,
+        "parameters": parameters,
+        "replica": replica,
+        "observables": observables,
+    }
     if stores := [path for path in given if Store(Path(path)).exists()]:
-        if len(given) > 1 or pattern or columns or dtype or symmetry:
+        if len(given) > 1 or any(reading.values()):
+            *most, last = (f"--{name}" for name in reading)
             raise PhaselineError(
                 f"{stores[0]} was written by simulate, so it is analysed alone, and without "
-                "--pattern, --columns, --dtype or --symmetry; export it to join it with other files"
+                f"{', '.join(most)} or {last}; export it to join it with other files"
             )
         return analyze_folder(stores[0], output, **options)
     chosen = Options.of(options)
     require_room(Path(output))
     scan = read_files(
-        given,
-        pattern=pattern,
-        columns=columns,
-        dtype=dtype,
-        symmetry=symmetry,
-        coupling=chosen.coupling,
-        size=chosen.size,
-        model=chosen.model,
+        given, coupling=chosen.coupling, size=chosen.size, model=chosen.model, **reading
     )
-    scan, chosen = prepare(scan, chosen)
+    scan, chosen = prepare(scan, _over_stored(scan.provenance.get("analysis", {}), options))
     if console:
         shown = replace(scan.physics, features=chosen.features or scan.physics.features)
         console.out(describe_scan(replace(scan, physics=shown)), highlight=False)
     return _report(scan, chosen, Path(output))
+
+
+def _over_stored(stored: Mapping[str, Any], options: Mapping[str, Any]) -> Options:
+    """A study's `[analysis]` table, overridden by `options`."""
+    kept = dict(stored)
+    if len(Options.of(options).couplings) == 1:
+        kept.pop("anchors", None)  # They belong to the study's diagram, not to its lines.
+    return Options.of({**kept, **options})
 
 
 def _require_a_scan(points: Sequence[Point], options: Options) -> str:

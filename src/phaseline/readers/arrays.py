@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,9 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from phaseline.errors import PhaselineError
+from phaseline.readers import hints
 from phaseline.readers.source import (
     MAX_COLUMNS,
     Findings,
+    Request,
     Source,
     default_name,
     named,
@@ -24,36 +26,70 @@ from phaseline.scan import Value
 Tree = Mapping[str, Any]
 UNNAMED = ""
 """The key of an array that is all that its file holds."""
+_LONGEST_DESCRIPTION = 7
 _SCALARS = {int, float, str, bool, type(None)}
 
 
 def read_tree(
     tree: Tree,
     name: str,
-    columns: Sequence[str] | None,
-    flat_configurations: bool,
+    request: Request,
     findings: Findings,
     inherited: Mapping[str, Value] | None = None,
 ) -> list[Source]:
     """A source for each group that holds arrays. A group inherits the scalars above it."""
     scalars, arrays, groups = _sort(tree, name)
     scalars = {**(inherited or {}), **scalars}
-    sources = []
-    for key, group in groups.items():
-        sources += read_tree(
-            group, f"{name}/{key}".rstrip("/"), columns, flat_configurations, findings, scalars
-        )
-    if arrays and sources:
+    if by_coupling := _by_coupling(arrays, request):
+        arrays, groups = {}, groups | by_coupling
+    sources = [
+        source
+        for key, group in groups.items()
+        for source in read_tree(group, f"{name}/{key}".rstrip("/"), request, findings, scalars)
+    ]
+    rows = max((len(np.atleast_1d(array)) for array in arrays.values()), default=0)
+    if len(sources) > 1 and rows <= max(len(source.table) for source in sources):
         findings.left_out |= dict.fromkeys(arrays, "beside the groups that hold the samples")
     elif arrays:
-        sources.append(_source(arrays, name, columns, flat_configurations, findings))
-        sources[0].scalars = scalars
-    return sources
+        sources.append(_source(arrays, name, request, findings))
+        sources[-1].scalars = dict(scalars)
+    return _without_descriptions(sources, findings)
+
+
+def _without_descriptions(sources: list[Source], findings: Findings) -> list[Source]:
+    """A group with a few short arrays, such as a lattice's sides, describes the others."""
+    series = [source for source in sources if len(source.table) > _LONGEST_DESCRIPTION]
+    names = {name for source in series for name in source.table}
+    short = [each for each in sources if each not in series and names.isdisjoint(each.table)]
+    if not series or any(source.configurations is not None for source in short):
+        return sources
+    for source in short:
+        findings.left_out |= dict.fromkeys(source.table, f"a few values only, in {source.name}")
+        for each in series if len(short) == 1 else ():
+            each.scalars = source.scalars | each.scalars
+    return [source for source in sources if source not in short]
+
+
+def _by_coupling(arrays: Mapping[str, NDArray[Any]], request: Request) -> dict[str, Tree]:
+    """A group for each value of a coupling, where 2D arrays hold a series for each."""
+    coupling = next((k for k in request.couplings or hints.COUPLINGS if k in arrays), None)
+    if coupling is None or (values := arrays[coupling]).ndim != 1 or request.symmetry:
+        return {}
+    series = {
+        key: array if len(array) == len(values) else array.T
+        for key, array in arrays.items()
+        if array.ndim == 2 and len(values) == min(array.shape) < max(array.shape)
+    }
+    if not series or len(np.unique(values)) < len(values):
+        return {}
+    return {
+        f"{coupling}={value}": {coupling: value} | {key: each[at] for key, each in series.items()}
+        for at, value in enumerate(values)
+    }
 
 
 def columns_of(records: pd.DataFrame) -> Tree:
-    """A nested key, such as `parameters.T`, keeps only its last part."""
-    return {str(key).rpartition(".")[2]: records[key].to_numpy() for key in records}
+    return {str(key): records[key].to_numpy() for key in records}
 
 
 def _sort(
@@ -93,7 +129,11 @@ def _records(records: list[Tree]) -> Tree:
     if {type(value) for record in records for value in record.values()} <= _SCALARS:
         return columns_of(pd.DataFrame(records))
     if all(map(_holds_only_scalars, records)):
-        return columns_of(pd.json_normalize(records))
+        # A nested key, such as `parameters.T`, keeps its last part where that tells it apart.
+        table = pd.json_normalize(records)
+        ends = pd.Index([str(key).rpartition(".")[2] for key in table])
+        names = ends.where(~ends.duplicated(keep=False), table.columns.str.replace(".", "_"))
+        return columns_of(table.set_axis(names, axis="columns"))
     return {str(number): record for number, record in enumerate(records, start=1)}
 
 
@@ -115,45 +155,61 @@ def _scalar(array: NDArray[Any]) -> Value:
 
 
 def _source(
-    arrays: Mapping[str, NDArray[Any]],
-    name: str,
-    columns: Sequence[str] | None,
-    flat_configurations: bool,
-    findings: Findings,
+    arrays: Mapping[str, NDArray[Any]], name: str, request: Request, findings: Findings
 ) -> Source:
-    lengths = {key: len(np.atleast_1d(array)) for key, array in arrays.items()}
-    rows = max(lengths.values())
-    if near := [key for key, length in lengths.items() if rows / 2 <= length < rows]:
-        raise PhaselineError(
-            f"{name}: {near[0]} has {lengths[near[0]]} values and "
-            f"{max(lengths, key=lengths.__getitem__)} has {rows}, so they cannot be paired"
-        )
-    kinds = Counter(array.ndim for key, array in arrays.items() if lengths[key] == rows)
+    arrays = {key: _upright(array, request.columns) for key, array in arrays.items()}
+    lengths = [len(array) for array in arrays.values()]
+    long = [length for length in lengths if 2 * length >= max(lengths)]
+    rows = max(long, key=lambda length: (long.count(length), length))
+    tables = [key for key, each in arrays.items() if len(each) == rows and each.ndim == 2]
     found: dict[str, Any] = {}
     configurations = None
     for key, array in arrays.items():
-        array = np.atleast_1d(array)
-        array = array.reshape(len(array), *(side for side in array.shape[1:] if side != 1))
+        is_flat = array.ndim == 2 and request.symmetry and not request.columns
         if len(array) != rows:
             findings.left_out[key] = f"{len(array)} values for {rows} samples, in {name}"
-        elif array.ndim > 2 or (array.ndim == 2 and flat_configurations and not columns):
+            if len(array) >= _LONGEST_DESCRIPTION and 20 * len(array) >= rows:
+                findings.warnings.append(
+                    f"{name}: {key} is left out, as its {len(array)} values cannot be paired "
+                    f"with the {rows} samples."
+                )
+        elif array.ndim > 2 or is_flat:
             if configurations is not None:
                 raise PhaselineError(f"{name}: more than one array holds configurations")
             configurations = array
-        elif array.ndim == 1 and key != UNNAMED and not array.dtype.names:
-            found[key] = array
         else:
-            is_only = key == UNNAMED or kinds[2] == 1
-            found |= _columns(array, key, columns if is_only else None, name).items()
-    table = pd.DataFrame(found, index=range(rows), copy=False)
-    return Source(name, table.set_axis(pd.RangeIndex(1, rows + 1)), configurations=configurations)
+            names = request.columns if key == UNNAMED or tables == [key] else None
+            for column, values in _columns(array, key, names, name).items():
+                found[f"{key}_{column}" if column in found else column] = values
+    table = pd.DataFrame(found, index=pd.RangeIndex(1, rows + 1), copy=False)
+    return Source(name, table, configurations=configurations)
+
+
+def _upright(array: NDArray[Any], columns: Sequence[str] | None) -> NDArray[Any]:
+    """With the samples along its first axis, and no axis of length 1 after it."""
+    array = np.atleast_1d(array)
+    if array.ndim == 2 and len(array) in (1, len(columns or ())) and array.shape[1] > len(array):
+        array = array.T
+    return array.reshape(len(array), *(side for side in array.shape[1:] if side != 1))
 
 
 def _columns(
     array: NDArray[Any], key: str, names: Sequence[str] | None, place: str
-) -> pd.DataFrame:
+) -> dict[str, NDArray[Any]]:
     require_within(MAX_COLUMNS, array[:1].size, "columns (a row is a sample)", place)
-    table = pd.DataFrame(array, copy=False)
-    positions = range(table.shape[1])
-    default = [f"{key}({at + 1})" if key != UNNAMED else default_name(at) for at in positions]
-    return named(table, names or array.dtype.names or default, place)
+    found: dict[str, NDArray[Any]] = {}
+    if array.dtype.names in (("real", "imag"), ("re", "im")):
+        real, imaginary = (array[field] for field in array.dtype.names)
+        found = _columns(real + 1j * imaginary, key, None, place)
+    elif array.dtype.names:
+        for field in array.dtype.names:
+            found |= _columns(_array(array[field], place), field, None, place)
+    elif array.ndim == 1:
+        found[key or default_name(0)] = array
+    else:
+        for at, values in enumerate(array.reshape(len(array), math.prod(array.shape[1:])).T):
+            found[f"{key}({at + 1})" if key else default_name(at)] = values
+    if names is None:
+        return found
+    positions = named(pd.DataFrame([range(len(found))]), names, place).iloc[0]
+    return {name: [*found.values()][position] for name, position in positions.items()}

@@ -1,65 +1,56 @@
-"""Tables -> Scan: the chains, what labels them, and the columns that may be features."""
+"""Tables -> Scan: the steps of reading, in their order."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from phaseline.errors import PhaselineError
+from phaseline.readers import exports
+from phaseline.readers.bookkeeping import leave_out_accumulated, take_counter
+from phaseline.readers.chain import Chain, as_chain, column_names, grouped, leave_out
 from phaseline.readers.configurations import Field, measure_configurations
-from phaseline.readers.grouping import PHASE, REPLICA, Chain, lift_constants, split_chains
-from phaseline.readers.history import COUNTER, in_order, is_counter, without_missing
-from phaseline.readers.known import built_in, given_parameters
+from phaseline.readers.grouping import split_runs
+from phaseline.readers.history import in_order, without_missing, without_unwritten
+from phaseline.readers.joining import join_files
+from phaseline.readers.known import built_in
+from phaseline.readers.means import without_means
+from phaseline.readers.repeats import without_repeats
 from phaseline.readers.roles import THERMALISED, Roles, assign_roles, mirrors_coupling
-from phaseline.readers.source import Findings, Source, listed
-from phaseline.scan import LADDER, Physics, Run, Scan, as_replicas, split_couplings
+from phaseline.readers.source import Findings, Request, Source, listed
+from phaseline.readers.wide import as_long
+from phaseline.scan import LADDER, Physics, Run, Scan, as_replicas
 
 
-def assemble(
-    sources: Sequence[Source],
-    findings: Findings,
-    *,
-    coupling: str | Sequence[str] | None,
-    size: str | None,
-    model: str | None,
-    symmetry: str | None,
-    declared: Collection[str] = (),
-) -> Scan:
-    if not (sources := [source for source in sources if len(source.table)]):
-        raise PhaselineError("\n".join(["there are no samples to analyse", *findings.warnings]))
-    field = measure_configurations(sources, symmetry)
-    named = split_couplings(coupling) if isinstance(coupling, str) else coupling or ()
-    couplings = [name.strip() for name in named if name.strip()]
-    declared = [
-        *declared,
-        *filter(None, (*couplings, size)),
-        *(given_parameters(model) if model else ()),
-    ]
-    for source in sources:
-        _number_columns(source)
-    chains = [chain for source in sources for chain in split_chains(source, declared)]
-    lift_constants(chains)
-    roles = assign_roles(chains, couplings, size, declared, findings)
-    chains = _without_bookkeeping(chains, findings)
-    without_missing(chains, findings)
-    chains = _distinct([chain for chain in chains if chain.samples.size], findings)
-    if not chains:
-        raise PhaselineError(f"{sources[0].name}: no column of numbers varies within a run")
-    _keep_features(chains, roles, findings, may_differ=model is not None)
-    tunable = set(built_in(model).parameters.model_fields) - set(declared) if model else set()
+def assemble(sources: Sequence[Source], request: Request, findings: Findings) -> Scan:
+    if scan := exports.read_exports(sources, request, findings):
+        return scan
+    sources = [each for source in sources for each in as_long(source, request) if len(each.table)]
+    for source in filter(exports.is_export, sources):
+        source.table = source.table.drop(columns=exports.FACTS)
+    field = measure_configurations(sources, request.symmetry)
+    chains, roles = _runs_and_roles(sources, request, findings)
+    _keep_features(chains, roles, request, findings)
+    tunable = set(built_in(request.model).parameters.model_fields) if request.model else set()
+    tunable -= set(request.parameters)
     for name in tunable.intersection(roles.parameters):
         if len({chain.labels.get(name) for chain in chains}) == 1:
             roles.following.append(name)
     left_out = {name: why for name, why in findings.left_out.items() if name not in tunable}
+    moduli = _moduli(column_names(chains))
+    features = dict.fromkeys(moduli.get(name, name) for name in column_names(chains))
+    orders = ["m"] if field and request.symmetry in ("sign", "colour") else moduli.values()
     physics = Physics(
         couplings=tuple(roles.couplings),
         size=roles.size,
         dimension=field.dimension if field and roles.size == "L" else None,
         colours=str(field.colours) if field and field.colours else None,
-        order_parameters={"m": "m"} if field and symmetry in ("sign", "colour") else {},
+        order_parameters={name: name for name in orders},
+        features=list(features) if moduli else (),
     )
     names = _names(chains, roles)
     runs = [_run(name, chain, roles, field) for name, chain in zip(names, chains, strict=True)]
@@ -67,89 +58,66 @@ def assemble(
     return Scan(as_replicas(runs), physics, provenance, findings.warnings)
 
 
-def _number_columns(source: Source) -> None:
-    """Numbers held as objects or text become numbers. A stray word among them is refused."""
-    for name, column in source.table.items():
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufcmM":
-            continue
-        if REPLICA.fullmatch(name):
-            continue
-        head = column.iloc[:100].dropna().astype("string")
-        if column.dtype != "boolean" and 2 * pd.to_numeric(head, errors="coerce").count() <= len(
-            head
-        ):
-            source.table[name] = column.astype("string")
-            continue
-        numbers = pd.to_numeric(column, errors="coerce").astype(np.float64)
-        if (stray := numbers.isna() & column.notna()).any():
-            row = stray.idxmax()
-            raise PhaselineError(f"{source.place([row])}: {name} is {column[row]!r}, no number")
-        source.table[name] = numbers
+def _runs_and_roles(
+    sources: Sequence[Source], request: Request, findings: Findings
+) -> tuple[list[Chain], Roles]:
+    def require_some(chains: list[Chain]) -> list[Chain]:
+        if not chains:
+            raise PhaselineError("\n".join(["there are no samples to analyse", *findings.warnings]))
+        return chains
+
+    # Means and unwritten rows are sought in whole tables, where they would hide the labels, and
+    # again in each run.
+    chains = [as_chain(source, findings) for source in sources]
+    _require_named_columns(chains, request)
+    chains = without_unwritten(without_means(chains, request, findings), findings)
+    chains = without_means(split_runs(require_some(chains), request, findings), request, findings)
+    counters = take_counter(chains, request, findings)
+    chains = [each for c in chains for each in in_order(c, counters.get(c, ""), findings)]
+    chains = require_some(without_unwritten(chains, findings))
+    roles = assign_roles(chains, request, findings)
+    position = {chain.source.name: number for number, chain in enumerate(chains)}
+
+    chains = join_files(_alike(chains, [*roles.parameters, *roles.replica]), findings)
+    leave_out_accumulated(chains, request, findings)
+    chains = require_some(without_missing(chains, findings))
+    point = [name for name in roles.parameters if name not in roles.replica]
+    chains = without_repeats(_alike(chains, point), findings)
+    return sorted(chains, key=lambda chain: (position[chain.source.name], chain.rows[0])), roles
 
 
-def _without_bookkeeping(chains: list[Chain], findings: Findings) -> list[Chain]:
-    reasons, counters = {}, []
-    for name in dict.fromkeys(name for chain in chains for name in chain.samples):
-        columns = [chain.samples[name] for chain in chains if name in chain.samples]
-        if any(column.dtype.kind not in "biuf" for column in columns):
-            reasons[name] = "not real numbers"
-        elif PHASE.fullmatch(name) or REPLICA.fullmatch(name):
-            reasons[name] = "a label"
-        elif name.lower() == "phase" and max(column.nunique() for column in columns) < 8:
-            reasons[name] = "a phase label"
-        elif COUNTER.fullmatch(name) or 2 * sum(map(is_counter, columns)) > len(columns):
-            reasons[name] = "a counter"
-            counters.append(name)
-    findings.left_out |= reasons
-    counters.sort(key=lambda name: (not COUNTER.fullmatch(name), "index" in name.lower()))
-    ordered = []
-    for chain in chains:
-        counter = next((name for name in counters if name in chain.samples), None)
-        # Only a name can tell sweeps from a clock, which also starts over at a restart.
-        steps = chain.samples[counter].iloc[:4096].diff() if counter else None
-        is_even = steps is not None and np.isclose(steps, steps.median()).mean() > 0.8
-        orders = counter and (COUNTER.fullmatch(counter) or is_even)
-        ordered += in_order(chain, counter, findings) if counter and orders else [chain]
-    for chain in ordered:
-        chain.samples = chain.samples.drop(columns=list(reasons), errors="ignore")
-    return ordered
+def _alike(chains: Sequence[Chain], names: Sequence[str]) -> list[list[Chain]]:
+    return grouped(chains, [tuple(map(chain.labels.get, names)) for chain in chains])
 
 
-def _distinct(chains: list[Chain], findings: Findings) -> list[Chain]:
-    """A copy of a file is no replica: it would shrink the errors."""
-    seen: dict[bytes, list[Chain]] = {}
-    kept = []
-    for chain in chains:
-        head = chain.samples.iloc[:64].to_numpy(dtype=np.float64)
-        alike = seen.setdefault(head.tobytes(), [])
-        twins = [each for each in alike if np.array_equal(each.samples, chain.samples)]
-        if twins and len(np.unique(head, axis=0)) > 16:
-            findings.warnings.append(
-                f"{chain.source.place([chain.samples.index[0]])}: this run is left out, as a copy "
-                f"of that at {twins[0].source.place([twins[0].samples.index[0]])}."
-            )
-        else:
-            alike.append(chain)
-            kept.append(chain)
-    return kept
+def _require_named_columns(chains: Sequence[Chain], request: Request) -> None:
+    known = [*column_names(chains), *{name for chain in chains for name in chain.labels}]
+    for name in (*request.replica, *request.observables):
+        if chains and name not in known and f"real({name})" not in known:
+            raise PhaselineError(f"{chains[0].source.name} has no {name}, but {listed(known)}")
 
 
-def _keep_features(chains: list[Chain], roles: Roles, findings: Findings, may_differ: bool) -> None:
+def _keep_features(chains: list[Chain], roles: Roles, request: Request, findings: Findings) -> None:
     reasons = {}
-    for name in dict.fromkeys(name for chain in chains for name in chain.samples):
-        lacking = [chain.source.name for chain in chains if name not in chain.samples]
-        if lacking and not may_differ:
+    for name in column_names(chains):
+        lacking = [chain.source.name for chain in chains if name not in chain.columns]
+        if lacking and not request.model:
             reasons[name] = f"absent from {listed(list(dict.fromkeys(lacking)))}"
             findings.warnings.append(f"{name} is left out: it is {reasons[name]}.")
-        for coupling in () if lacking else roles.couplings:
+        for coupling in () if lacking or name in request.observables else roles.couplings:
             if mirrors_coupling(chains, name, coupling):
                 reasons[name] = f"the coupling {coupling} under another name"
-    findings.left_out |= reasons
-    for chain in chains:
-        chain.samples = chain.samples.drop(columns=list(reasons), errors="ignore")
-        if chain.samples.empty:
-            causes = "; ".join(f"{name} is {why}" for name, why in reasons.items())
-            raise PhaselineError(f"{chain.source.name}: no feature is left: {causes}")
+    leave_out(reasons, chains, findings)
+    if empty := [chain for chain in chains if not chain.columns]:
+        causes = "".join(f"; {name} is left out: {why}" for name, why in findings.left_out.items())
+        raise PhaselineError(f"{empty[0].source.name}: no observable varies within a run{causes}")
+
+
+def _moduli(names: Sequence[str]) -> dict[str, str]:
+    """From real(z) and imag(z) to abs(z), which does not depend on the phase that z has chosen."""
+    stems = [found[1] for name in names if (found := re.fullmatch(r"real\((.+)\)", name))]
+    pairs = (stem for stem in stems if f"imag({stem})" in names)
+    return {f"{part}({stem})": f"abs({stem})" for stem in pairs for part in ("real", "imag")}
 
 
 def _names(chains: Sequence[Chain], roles: Roles) -> list[str]:
@@ -168,18 +136,23 @@ def _names(chains: Sequence[Chain], roles: Roles) -> list[str]:
 
 
 def _run(name: str, chain: Chain, roles: Roles, field: Field | None) -> Run:
-    labels, array = chain.labels, chain.source.configurations
+    labels, columns, array = chain.labels, dict(chain.columns), chain.source.configurations
+    for modulus in dict.fromkeys(_moduli(list(columns)).values()):
+        stem = modulus.removeprefix("abs(")[:-1]
+        columns[stem] = columns[f"real({stem})"] + 1j * columns[f"imag({stem})"]
+        columns[modulus] = np.abs(columns[stem])
     given = [key for key in roles.parameters if key not in roles.following]
-    rows = chain.samples.index
-    has_images = field is not None and field.colours
+    provenance: dict[str, object] = {"thermalisation": None} if exports.is_run_name(name) else {}
+    if labels.get(THERMALISED) in (False, "False"):
+        provenance[THERMALISED] = False
     return Run(
         name,
         {key: labels[key] for key in given if key in labels},
-        chain.samples.reset_index(drop=True),
+        pd.DataFrame(columns, copy=False),
         {key: float(labels[key]) for key in roles.following if key in labels},
-        provenance={THERMALISED: False} if labels.get(THERMALISED) in (False, "False") else {},
+        provenance=provenance,
         ladder=str(labels[LADDER]) if LADDER in labels else None,
-        configurations=field.images(array, rows.to_numpy() - 1)
-        if field and has_images and array is not None
+        configurations=field.images(array, chain.rows - 1)
+        if field and field.colours and array is not None
         else None,
     )

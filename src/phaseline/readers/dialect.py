@@ -18,6 +18,9 @@ MISSING = [
 COMMENT = re.compile(r"""\s*"?(?:#(?!N/A|NUM!|DIV/0!|VALUE!)|[%!@]|//)+""")
 
 _EXPONENT = r"(?:[eEdD][-+]?\d+)?"
+NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+COMPLEX = re.compile(rf"\(?(?:{NUMBER} ?[-+] ?)?{NUMBER}(?:j|im?)\)?|\({NUMBER}, *{NUMBER}\)")
+"""As Python, Julia, C++ and Fortran print them."""
 _NUMBERS = {
     ".": re.compile(rf"[-+]?(?:(?:\d+\.?\d*|\.\d+){_EXPONENT}|(?i:inf|infinity))"),
     ",": re.compile(rf"[-+]?(?:\d+(?:,\d+)?{_EXPONENT}|(?i:inf|infinity))"),
@@ -45,6 +48,10 @@ class Dialect:
     def is_number(self, cell: str) -> bool:
         return _NUMBERS[self.decimal].fullmatch(cell) is not None
 
+    def count_numbers(self, cells: Sequence[str]) -> int:
+        """Real or complex."""
+        return sum(self.is_number(cell) or bool(COMPLEX.fullmatch(cell)) for cell in cells)
+
 
 _DIALECTS = [Dialect(separator, mark) for mark in ".," for separator in ("\t", ";", ",", None, "|")]
 
@@ -58,6 +65,10 @@ class Layout:
     header: Sequence[str] | None
     start: int
     """The number of lines before the table's body."""
+
+
+def decode(line: bytes) -> str:
+    return line.decode("utf-8-sig", errors="replace").rstrip("\r")
 
 
 def without_comment(line: str) -> str:
@@ -89,10 +100,18 @@ def find_layout(head: Sequence[str], name: str, is_named: bool) -> Layout | None
         cells = dialect.split(line)
         if len(cells) != width:
             return False
+        if not numeric:
+            return 2 * dialect.count_numbers(cells) > width
         found = [cells[at] for at in numeric if cells[at] not in MISSING]
         return bool(found) and 2 * sum(map(_is_meant_as_number, found)) > len(found)
 
-    first = next((index for index, line in enumerate(lines) if is_row(line)), None)
+    def begins_table(index: int) -> bool:
+        """Unlike a line of a preamble, such as `region 0 10`."""
+        cells = dialect.split(lines[index])
+        has_words = any(cells[at][:1].isalpha() and cells[at] not in MISSING for at in numeric)
+        return not has_words or all(map(is_row, lines[index + 1 : index + 3]))
+
+    first = next((at for at, line in enumerate(lines) if is_row(line) and begins_table(at)), None)
     if first is None:
         return None
     _refuse_ambiguous_commas(dialect, lines, first, name)
@@ -121,7 +140,7 @@ def _is_meant_as_number(cell: str) -> bool:
 
 
 def _typical_rows(dialect: Dialect, lines: Sequence[str]) -> list[list[str]]:
-    rows = [cells for cells in map(dialect.split, lines) if any(map(dialect.is_number, cells))]
+    rows = [cells for cells in map(dialect.split, lines) if dialect.count_numbers(cells)]
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda each: (widths[each], each), default=0)
     return [cells for cells in rows if len(cells) == width]
@@ -132,19 +151,21 @@ def _fitness(dialect: Dialect, lines: Sequence[str]) -> tuple[int, float]:
     rows = _typical_rows(dialect, lines)
     cells = [cell for row in rows for cell in row if cell not in MISSING]
     miscut = sum(bool(re.search(r"[\t;]|\d,? +[-+]?\d|,$", cell)) for cell in cells)
-    return 2 * len(rows) > len(lines), sum(map(dialect.is_number, cells)) - 1.5 * miscut
+    return 2 * len(rows) > len(lines), dialect.count_numbers(cells) - 1.5 * miscut
 
 
 def _header(line: str, dialect: Dialect, filled: Sequence[bool]) -> list[str] | None:
     comment = COMMENT.match(line)
-    text = re.sub(
-        r"(?i)^\s*(columns?|fields|format)\s*[:=]", "", line[comment.end() if comment else 0 :]
-    )
+    text = re.sub(r"(?<![^\s,;])#+", "", line[comment.end() :]) if comment else line
+    text = re.sub(r"^\s*(?:(?i:columns?|fields|format)\s*[:=]|FIELDS\s)", "", text)
     loose = re.findall(r"[^\s,;]+", re.sub(r"\s+(\[[^\]]*\]|\(\D[^)]*\))", "", text))
     for cells in (dialect.split(text), loose):
         names = [_DECORATION.sub("", cell) for cell in cells]
         given = [name for name in names if name]
-        if not given or not all(map(_NAME.fullmatch, given)) or set(given) <= {*MISSING}:
+        # `T=2.1 T=2.2` names columns, and `L=16 T=2.1` gives parameters.
+        keys = re.findall(r"(\w+)\s*=", text)
+        named = [name.replace("=", "") for name in given] if len(set(keys)) < len(keys) else given
+        if not given or not all(map(_NAME.fullmatch, named)) or set(given) <= {*MISSING}:
             continue
         if len(given) == sum(filled) and len(names) != len(filled):
             remaining = iter(given)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import csv
 import gzip
 import json
-import math
 import mmap
 import zlib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -20,21 +19,31 @@ import pyarrow.parquet as pq
 from phaseline.errors import PhaselineError
 from phaseline.readers import regular
 from phaseline.readers.arrays import UNNAMED, Tree, columns_of, read_tree
-from phaseline.readers.source import MAX_BYTES, Findings, Source, named, require_within
-from phaseline.readers.text import Text, read_text
+from phaseline.readers.hdf5 import read_hdf5
+from phaseline.readers.sections import Text
+from phaseline.readers.source import MAX_BYTES, Findings, Request, Source, named, require_within
+from phaseline.readers.text import read_text
 
-_FOREIGN = (".xlsx", ".xls", ".ods", ".pkl", ".pickle", ".pt", ".zip", ".bz2", ".xz", ".toml")
+_FOREIGN = (".pkl", ".pickle", ".pt", ".zip", ".bz2", ".xz", ".toml")
 _MAPPED_BYTES = 64 << 20
-_DAMAGE = (ValueError, EOFError, BadZipFile, zlib.error, pa.ArrowException, RecursionError)
+_HEADER_BYTES = 1 << 20
+"""Of a .npy file: room for the most columns that a structured array may have."""
+_DAMAGE = (
+    ValueError,
+    EOFError,
+    BadZipFile,
+    zlib.error,
+    pa.ArrowException,
+    csv.Error,
+    RecursionError,
+)
 
 
-def read_file(
-    path: Path,
-    columns: Sequence[str] | None,
-    dtype: str | None,
-    flat_configurations: bool,
-    findings: Findings,
-) -> list[Source]:
+class DamagedFileError(PhaselineError):
+    """Its library cannot read it, as when a job is still writing it."""
+
+
+def read_file(path: Path, request: Request, findings: Findings) -> list[Source]:
     name = str(path)
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     if suffix in _FOREIGN:
@@ -43,25 +52,32 @@ def read_file(
         require_within(MAX_BYTES, path.stat().st_size, "bytes", name)
         if suffix in (".parquet", ".pq"):
             return [table_source(_parquet(path), name)]
+        if suffix in (".xlsx", ".xls", ".ods"):
+            sheets = _sheets(path).items()
+            return [s for key, text in sheets for s in read_text(text, key, request, findings)]
         if suffix == ".npy":
-            tree: Tree = {UNNAMED: np.lib.format.open_memmap(path, mode="r")}
+            array = np.lib.format.open_memmap(path, mode="r", max_header_size=_HEADER_BYTES)
+            tree: Tree = {UNNAMED: array}
         elif suffix == ".npz":
             tree = _npz(path, findings)
         elif suffix in (".h5", ".hdf5", ".hdf"):
-            tree = _hdf5(path, findings)
+            tree = read_hdf5(path, findings)
+        elif suffix == ".mat":
+            tree = _mat(path, findings)
         elif suffix in (".json", ".jsonl"):
             tree = _json(_content(path, findings), suffix == ".jsonl", name, findings)
-        elif dtype is not None:
-            tree = _raw(_content(path, findings), dtype, len(columns or "x"), name, findings)
+        elif request.dtype is not None:
+            width = len(request.columns or "x")
+            tree = _raw(_content(path, findings), request.dtype, width, name, findings)
         else:
-            return read_text(_text(path, findings), name, columns, findings)
-        return read_tree(tree, name, columns, flat_configurations, findings)
-    except OSError as error:
-        raise PhaselineError(f"cannot read {name}: {error.strerror or error}") from error
+            return read_text(_text(path, findings), name, request, findings)
+        return read_tree(tree, name, request, findings)
     except MemoryError:
         raise PhaselineError(f"cannot read {name}: it does not fit in memory") from None
-    except _DAMAGE as error:
-        raise PhaselineError(f"cannot read {name} as {suffix or 'text'}: {error}") from error
+    except (OSError, *_DAMAGE) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise PhaselineError(f"cannot read {name}: {error.strerror}") from error
+        raise DamagedFileError(f"cannot read {name} as {suffix or 'text'}: {error}") from error
 
 
 def table_source(table: pd.DataFrame, name: str) -> Source:
@@ -106,7 +122,7 @@ def _npz(path: Path, findings: Findings) -> Tree:
         size = sum(member.file_size for member in archive.infolist())
         require_within(MAX_BYTES, size, "bytes", str(path))
     tree = {}
-    with np.load(path, allow_pickle=False) as arrays:
+    with np.load(path, allow_pickle=False, max_header_size=_HEADER_BYTES) as arrays:
         for key in arrays.files:
             try:
                 tree[UNNAMED if arrays.files == ["arr_0"] else key] = arrays[key]
@@ -117,35 +133,32 @@ def _npz(path: Path, findings: Findings) -> Tree:
     return tree
 
 
-def _hdf5(path: Path, findings: Findings) -> Tree:
-    import h5py
+def _sheets(path: Path) -> dict[str, bytes]:
+    """As text, so that titles, comments and headers are found in the same way."""
+    from python_calamine import CalamineError
 
-    size = 0
+    try:
+        sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, engine="calamine")
+    except CalamineError as error:
+        raise ValueError(error) from error
+    return {
+        f"{path}/{key}" if len(sheets) > 1 else str(path): (
+            sheet.to_csv(index=False, header=False, lineterminator="\n").encode()
+        )
+        for key, sheet in sheets.items()
+    }
 
-    def read(group: Any, above: tuple[Any, ...]) -> Tree:
-        nonlocal size
-        tree = {key: value for key, value in group.attrs.items() if np.size(value) == 1}
-        for key in group:
-            is_external = isinstance(group.get(key, getlink=True), h5py.ExternalLink)
-            item = None if is_external else group.get(key)
-            if isinstance(item, h5py.Group) and item not in above:
-                tree[key] = read(item, (*above, item))
-            elif isinstance(item, h5py.Dataset) and item.shape is not None and not item.external:
-                size += math.prod(item.shape) * item.dtype.itemsize
-                require_within(MAX_BYTES, size, "bytes", str(path))
-                tree[key] = (
-                    item.asstr(errors="replace") if h5py.check_string_dtype(item.dtype) else item
-                )[()]
-                for inner, value in item.attrs.items():
-                    if np.size(value) == 1 and np.asarray(value).dtype.kind in "iuf":
-                        tree.setdefault(inner, value)
-            else:
-                findings.left_out[key] = f"a link that is not followed, in {path}"
-        return tree
 
-    # A running job holds the lock, and NFS has none.
-    with h5py.File(path, "r", locking=False) as file:
-        return read(file, (file,))
+def _mat(path: Path, findings: Findings) -> Tree:
+    from scipy.io import matlab
+
+    try:
+        found = matlab.loadmat(path, simplify_cells=True)
+    except NotImplementedError:  # Version 7.3 is HDF5.
+        return read_hdf5(path, findings)
+    except (matlab.MatReadError, IndexError, TypeError) as error:
+        raise ValueError(error) from error
+    return {key: value for key, value in found.items() if not key.startswith("__")}
 
 
 def _json(content: bytes, by_lines: bool, name: str, findings: Findings) -> Tree:
@@ -157,7 +170,7 @@ def _json(content: bytes, by_lines: bool, name: str, findings: Findings) -> Tree
 
     if not by_lines:
         document = json.loads(content, object_pairs_hook=unique)
-        return document if isinstance(document, dict) else {UNNAMED: document}
+        return _from_pandas(document) if isinstance(document, dict) else {UNNAMED: document}
     if (table := regular.json_lines(content)) is not None:
         return {UNNAMED: columns_of(table)}
     records, lines = [], (content + b" ").splitlines()
@@ -169,6 +182,28 @@ def _json(content: bytes, by_lines: bool, name: str, findings: Findings) -> Tree
                 raise PhaselineError(f"{name}, line {number}: not a JSON record: {error}") from None
             findings.warnings.append(f"{name}, line {number}: left out, as it is half-written.")
     return {UNNAMED: records}
+
+
+def _from_pandas(document: dict[str, Any]) -> Tree:
+    """Each `orient` of DataFrame.to_json that is no list of records; or else the document."""
+
+    def is_indexed(item: Any) -> bool:
+        return isinstance(item, dict) and len(item) > 1 and all(map(str.isdigit, item))
+
+    def holds_scalars(item: Any) -> bool:
+        return isinstance(item, dict) and not {*map(type, item.values())} & {dict, list}
+
+    if document.keys() - {"index"} == {"columns", "data"}:
+        return columns_of(pd.DataFrame(document["data"], columns=document["columns"]))
+    if document.keys() == {"schema", "data"}:
+        return {UNNAMED: document["data"]}
+    if not all(map(holds_scalars, document.values())):
+        return document
+    if is_indexed(document):
+        return {UNNAMED: list(document.values())}
+    if document and all(map(is_indexed, document.values())):
+        return columns_of(pd.DataFrame(document))
+    return document
 
 
 def _raw(content: bytes, dtype: str, width: int, name: str, findings: Findings) -> Tree:

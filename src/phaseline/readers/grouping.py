@@ -1,157 +1,237 @@
-"""Which rows of a table belong to one chain, and which columns label it."""
+"""Which columns label the runs of a table, and which were measured.
+
+A loop wrote the labels, so they stand in blocks or take turns. An observable wanders, however
+slowly. Each column is judged once, on all the files, since a slow one may be frozen in some.
+"""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from phaseline.errors import PhaselineError
-from phaseline.readers.source import MAX_RUNS, Source, require_within
-from phaseline.scan import START, Value
+from phaseline.readers import hints
+from phaseline.readers.bookkeeping import is_counter
+from phaseline.readers.chain import (
+    HEAD,
+    SHORTEST_RUN,
+    Chain,
+    changes,
+    column_names,
+    columns_called,
+    is_whole,
+    leave_out,
+)
+from phaseline.readers.source import MAX_RUNS, Findings, Request, require_within
 
-REPLICA = re.compile(rf"(?i)(run|rep|replica|chain|stream|seed|{START})(_?(id|no|name|index))?")
-PHASE = re.compile(r"(?i)(\w+_)?(label|class)|phase_(id|name)|(is_)?(dis)?ordered")
-
-_SHORTEST_STRETCH = 8
-_HEAD = 4096
-
-
-@dataclass
-class Chain:
-    source: Source
-    samples: pd.DataFrame
-    """Its index is that of the source's table."""
-    labels: dict[str, Value]
-
-
-def split_chains(source: Source, declared: Collection[str]) -> Iterator[Chain]:
-    """`declared` are parameters wherever they are columns. Other labels show in the data."""
-    table = source.table
-    edges = np.array([0, len(table)])
-    keys = []
-    for name in table:
-        if name in (*declared, "T", "beta") or REPLICA.fullmatch(name):
-            if not _is_per_row(table[name]):
-                keys.append(name)
-            elif name in declared:
-                raise PhaselineError(
-                    f"{source.name}: the parameter {name} changes with nearly every row; "
-                    "the analysis needs a row for each sample, with many at each value"
-                )
-    pending = [*keys]
-    while True:
-        for key in pending:
-            table, edges = _regroup(table, edges, key)
-        require_within(MAX_RUNS, len(edges) - 1, "runs", source.name)
-        others = [name for name in table if name not in keys and not PHASE.fullmatch(name)]
-        pending = _next_key(table, edges, others)
-        if not pending:
-            break
-        keys += pending
-    samples = table.drop(columns=keys)
-    firsts = table.iloc[edges[:-1]][keys].to_dict("index")
-    for (line, row), start, end in sorted(zip(firsts.items(), edges[:-1], edges[1:], strict=True)):
-        labels = dict(source.scalars)
-        for name, value in row.items():
-            if not pd.isna(value):
-                set_label(labels, name, value, source.place([line]))
-        yield Chain(source, samples.iloc[start:end], labels)
+Cuts = list[tuple[Chain, NDArray[np.intp]]]
+"""The chains in which a column changes, with the rows where it does."""
 
 
-def set_label(labels: dict[str, Value], name: str, value: Any, place: str) -> None:
-    held = labels.get(name, value)
-    if isinstance(held, int | float) and isinstance(value, int | float):
-        # A path often holds a rounded value, so the one with more digits is kept.
-        short, value = sorted(map(without_float32_noise, (held, value)), key=lambda x: len(str(x)))
-        decimals = len(f"{short:.12g}".partition(".")[2])
-        agree = abs(short - value) < 10.0**-decimals * (0.51 if decimals else 1e-6)
-    else:
-        agree = str(held) == str(value)
-    if not agree:
-        raise PhaselineError(f"{place}: {name} is given as {held} and also as another value")
-    labels[name] = value if isinstance(value, int | float) else str(value).strip()
+def split_runs(chains: list[Chain], request: Request, findings: Findings) -> list[Chain]:
+    """A chain for each run, in the order of the rows, with its constant columns as labels."""
+    position = {chain.source: number for number, chain in enumerate(chains)}
+    for name in (*request.parameters, *request.replica):
+        _leave_out_if_measured(name, chains, findings)
+        chains = _split(chains, name)
+    for name in _hinted(chains, request):
+        is_needed = name not in hints.COUPLINGS or not _has_coupling(chains, request)
+        if is_needed and _bears_out_its_name(name, chains):
+            chains = _split(chains, name)
+    while found := _next_label(chains, request):
+        chains = _split(chains, found)
+    for name in column_names(chains):
+        if name not in request.observables and _is_constant(name, chains):
+            chains = _split(chains, name)
+        elif name in (*hints.COUPLINGS, *hints.PARAMETERS):
+            _leave_out_if_measured(name, chains, findings)
+    for chain in chains:  # A stored mean of E must not stand in for its samples.
+        chain.labels = {k: value for k, value in chain.labels.items() if k not in chain.columns}
+    return sorted(chains, key=lambda chain: (position[chain.source], chain.rows[0]))
 
 
-def without_float32_noise(value: Any) -> Any:
-    """2.299999952316284 and 2.29999995 are how single precision prints 2.3."""
-    if not isinstance(value, float) or not 1e-30 < abs(value) < 1e30 or value.is_integer():
-        return value
-    single = np.float32(value)
-    short = float(f"{single:.6g}")
-    prints = {float(f"{float(single):.{digits}g}") for digits in range(8, 18)}
-    return short if np.float32(short) == single and value in prints else float(f"{value:.12g}")
+def refuse_two_readings(place: str, name: str, evidence: str) -> NoReturn:
+    raise PhaselineError(
+        f"{place}: {name} {evidence}. If it was set, give --parameters {name} (or --coupling, or "
+        f"--size); if it only tells chains apart, --replica {name}; if it was measured, "
+        f"--observables {name}"
+    )
 
 
-def _is_per_row(column: pd.Series) -> bool:
-    head = column.iloc[:_HEAD]
-    is_varied = len(head) > _SHORTEST_STRETCH and 2 * head.nunique() > len(head)
-    return is_varied and 2 * column.nunique() > len(column)
+def _split(chains: Sequence[Chain], name: str) -> list[Chain]:
+    found = []
+    for chain in chains:
+        for part in _parts(chain, name) if name in chain.columns else [chain]:
+            if name in part.columns:
+                part.lift(name)
+            found.append(part)
+    return found
 
 
-def _changes(column: pd.Series) -> NDArray[np.intp]:
-    """The rows that differ from the one before."""
-    is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
-    values = column.to_numpy() if is_plain else pd.factorize(column.astype("string"))[0]
-    rows = np.flatnonzero(values[1:] != values[:-1]) + 1
-    return rows[~(np.isnan(values[rows]) & np.isnan(values[rows - 1]))]
+def _parts(chain: Chain, name: str) -> Iterator[Chain]:
+    """The rows with each value of a column, in their order."""
+    values = chain.columns[name]
+    edges = np.r_[0, changes(values), len(values)]
+    codes = pd.factorize(values[edges[:-1]], use_na_sentinel=False)[0]
+    require_within(MAX_RUNS, codes.max() + 1, f"runs, one for each {name}", chain.source.name)
+    if codes.max() + 1 < len(codes):
+        rows = np.repeat(codes, np.diff(edges))
+        chain = chain.take(np.argsort(rows, kind="stable"))
+        edges = np.r_[0, np.cumsum(np.bincount(rows))]
+    return (chain.take(slice(start, end)) for start, end in pairwise(edges))
 
 
-def _regroup(
-    table: pd.DataFrame, edges: NDArray[Any], key: str
-) -> tuple[pd.DataFrame, NDArray[Any]]:
-    """Within each group, bring the rows with one value of `key` together, in their order."""
-    starts, codes = _stretches(table[key], edges)
-    finer = np.r_[starts, len(table)]
-    if codes.max() + 1 == len(codes):
-        return table, finer
-    rows = np.repeat(codes, np.diff(finer))
-    return table.take(np.argsort(rows, kind="stable")), np.r_[0, np.cumsum(np.bincount(rows))]
+def _is_fast(values: NDArray[Any]) -> bool:
+    return len(changes(values[:HEAD])) * SHORTEST_RUN > min(len(values), HEAD)
 
 
-def _stretches(column: pd.Series, edges: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Where each begins, and a code that is equal for one value within one group."""
-    starts = np.union1d(edges[:-1], _changes(column))
-    values = pd.factorize(column.iloc[starts], use_na_sentinel=False)[0]
-    groups = np.searchsorted(edges, starts, side="right")
-    return starts, pd.factorize(groups * (values.max() + 1) + values)[0]
+def _is_constant(name: str, chains: Sequence[Chain]) -> bool:
+    columns = columns_called(name, chains)
+    return not any(len(changes(each[:HEAD])) or len(changes(each)) for each in columns)
 
 
-def _next_key(table: pd.DataFrame, edges: NDArray[Any], names: list[str]) -> list[str]:
-    """A column that cuts the groups into long stretches, or that takes turns as in tempering."""
-    groups, cutting = len(edges) - 1, {}
-    for name in names:
-        head = table[name].iloc[: min(edges[1], _HEAD)]
-        if len(_changes(head)) * _SHORTEST_STRETCH > len(head):
-            codes = pd.factorize(head if head.dtype.kind in "biuf" else head.astype("string"))[0]
-            turn = codes.max() + 1
-            if 1 < turn <= len(head) / _SHORTEST_STRETCH and (codes[turn:] == codes[:-turn]).all():
-                return [name] if not re.match("(?i)sweep|step|iter|sample", name) else []
+def _leave_out_if_measured(name: str, chains: Sequence[Chain], findings: Findings) -> None:
+    """Such as the temperature of molecular dynamics, where the path gives the thermostat's."""
+    given = [chain for chain in chains if name in chain.labels]
+    if any(map(_is_fast, columns_called(name, given))):
+        leave_out({name: "measured, beside the parameter of that name"}, given, findings)
+
+
+def _hinted(chains: Sequence[Chain], request: Request) -> list[str]:
+    names = [name for name in column_names(chains) if name not in request.observables]
+    sizes = () if request.size else hints.SIZES
+    known = [name for name in (*hints.COUPLINGS, *sizes) if name in names]
+    return [*known, *filter(hints.REPLICA.fullmatch, names)]
+
+
+def _has_coupling(chains: Sequence[Chain], request: Request) -> bool:
+    """Whether a label that may be one varies already."""
+    names = request.couplings or {*hints.COUPLINGS, *request.parameters} - {*hints.PARAMETERS}
+    return any(len({chain.labels.get(name) for chain in chains}) > 1 for name in names)
+
+
+def _cuts(name: str, chains: Sequence[Chain]) -> Cuts:
+    found = ((chain, changes(chain.columns[name])) for chain in chains if name in chain.columns)
+    return [(chain, rows) for chain, rows in found if len(rows)]
+
+
+def _share_of_short_stretches(cuts: Cuts) -> float:
+    """Without each chain's last stretch, which a running job may just have begun."""
+    lengths = np.concatenate([np.diff(rows, prepend=0) for _, rows in cuts])
+    return float(np.mean(lengths < SHORTEST_RUN))
+
+
+def _bears_out_its_name(name: str, chains: Sequence[Chain]) -> bool:
+    """It stands in blocks, or each of its values has about as many rows as the others."""
+    if not (cuts := _cuts(name, chains)):
+        return True
+    is_replica = hints.REPLICA.fullmatch(name)
+    if is_replica and not all(is_whole(chain.columns[name]) for chain, _ in cuts):
+        return False
+    if _share_of_short_stretches(cuts) <= 0.2:
+        return True
+    if is_replica and all(_counts_without_repeats(chain) for chain, _ in cuts):
+        return False  # The walker that is at this coupling, in parallel tempering.
+    counts = [
+        np.bincount(pd.factorize(each.columns[name], use_na_sentinel=False)[0]) for each, _ in cuts
+    ]
+    if all(each.min() >= max(2, each.mean() / 2) for each in counts):
+        return True
+    if min(each.min() for each in counts) >= SHORTEST_RUN:
+        place = cuts[0][0].place(cuts[0][1][:1])
+        refuse_two_readings(place, name, "is named like a label, but wanders like an observable")
+    return False
+
+
+def _counters(chain: Chain) -> list[NDArray[Any]]:
+    numbers = ((k, values) for k, values in chain.columns.items() if k not in chain.words)
+    return [values for name, values in numbers if is_counter(name, values)]
+
+
+def _counts_without_repeats(chain: Chain) -> bool:
+    named = filter(hints.COUNTER.fullmatch, chain.columns)
+    return any("index" not in k.lower() and pd.Index(chain.columns[k]).is_unique for k in named)
+
+
+def _next_label(chains: Sequence[Chain], request: Request) -> str | None:
+    """Of the columns that no name has settled, the label that cuts the chains least."""
+    slow, fast = {}, []
+    for name in column_names(chains):
+        if name in request.observables or hints.PHASE.fullmatch(name):
             continue
-        starts, codes = _stretches(table[name], edges)
-        is_long = np.diff(np.r_[starts, len(table)])[:-1].min(initial=_HEAD) >= _SHORTEST_STRETCH
-        # A slow observable returns to a value, or changes in only a few of the runs.
-        if is_long and codes.max() + 1 == len(codes) and len(starts) >= 1.5 * groups:
-            cutting[name] = len(starts)
-    return [min(cutting, key=cutting.__getitem__)] if cutting else []
+        if any(map(_is_fast, columns_called(name, chains))):
+            fast.append(name)
+        elif cuts := _cuts(name, chains):
+            slow[name] = cuts
+    names = sorted(slow, key=lambda name: sum(len(rows) for _, rows in slow[name]))
+    for name in names:
+        if _changes_between_runs(slow[name]) or _repeats_a_sequence(name, slow[name], chains):
+            return name
+    for name in fast:
+        if not hints.COUNTER.fullmatch(name) and _takes_turns(name, chains):
+            return name
+    for name in (name for name in names if not _share_of_short_stretches(slow[name])):
+        chain, rows = slow[name][0]
+        if name in chain.words or not (_has_coupling(chains, request) or _any_varies(chains)):
+            return name
+        if not _wanders(name, slow[name]):
+            evidence = "changes here and seldom elsewhere, so it may label runs or be measured"
+            refuse_two_readings(chain.place(rows[:1]), name, evidence)
+    return None
 
 
-def lift_constants(chains: list[Chain]) -> None:
-    """A column that is constant within every chain labels it, and is no observable."""
-    varying: set[str] = set()
-    for chain in chains:
-        for name in set(chain.samples) - varying:
-            column = chain.samples[name]
-            if len(_changes(column.iloc[:_HEAD])) or len(_changes(column)):
-                varying.add(name)
-    for chain in chains:
-        constant = [name for name in chain.samples if name not in varying]
-        for name, value in chain.samples.iloc[:1][constant].to_dict("list").items():
-            if not pd.isna(value[0]):
-                set_label(chain.labels, name, value[0], chain.source.name)
-        chain.samples = chain.samples.drop(columns=constant)
+def _any_varies(chains: Sequence[Chain]) -> bool:
+    """A label of no known name, which may be the coupling."""
+    names = {name for chain in chains for name in chain.labels} - {*hints.PARAMETERS}
+    free = (k for k in names if not (hints.REPLICA.fullmatch(k) or hints.SETTING.fullmatch(k)))
+    return any(len({chain.labels.get(name) for chain in chains}) > 1 for name in free)
+
+
+def _changes_between_runs(cuts: Cuts) -> bool:
+    """Where the sweeps start over, or where rows of other runs lay between."""
+    at_seams = []
+    for chain, rows in cuts:
+        seams = np.diff(chain.rows) > SHORTEST_RUN
+        seams &= seams.sum() * SHORTEST_RUN <= len(chain)
+        for counts in _counters(chain):
+            seams |= counts[1:] < counts[:-1]
+        at_seams.append(seams[rows - 1])
+    return bool(np.concatenate(at_seams).mean() >= 0.9)
+
+
+def _repeats_a_sequence(name: str, cuts: Cuts, chains: Sequence[Chain]) -> bool:
+    """Most chains go through the same values in the same order, and none goes its own way."""
+    sequences = Counter(chain.columns[name][np.r_[0, rows]].tobytes() for chain, rows in cuts)
+    (usual, count), *others = sequences.most_common()
+    is_usual = count >= 2 and 2 * count > sum(name in chain.columns for chain in chains)
+    dtype = cuts[0][0].columns[name].dtype
+    values = set(np.frombuffer(usual, dtype).tolist())
+    return is_usual and all(
+        set(np.frombuffer(each, dtype).tolist()) <= values for each, _ in others
+    )
+
+
+def _takes_turns(name: str, chains: Sequence[Chain]) -> bool:
+    """Row by row, as the runs of parallel tempering are written."""
+    for values in columns_called(name, chains):
+        head = values[:HEAD]
+        turn = 1 + int(np.argmax(head[1:] == head[0])) if len(head) > 1 else 1
+        if turn * SHORTEST_RUN > len(head) or not np.array_equal(head[turn:], head[:-turn]):
+            return False
+    return True
+
+
+def _wanders(name: str, cuts: Cuts) -> bool:
+    """It goes up and down, unlike a seed; or it is an integer that moves while the sweeps go on."""
+    paths = [chain.columns[name][np.r_[0, rows]].astype(np.float64) for chain, rows in cuts]
+    values, steps = np.concatenate(paths), np.concatenate([np.diff(each) for each in paths])
+    if steps.min() < 0 < steps.max() or np.isnan(steps).any():
+        return not is_whole(values) or len(np.unique(values)) < len(values)
+    is_stepwise = is_whole(values) and np.abs(steps).max() <= 2
+    return is_stepwise and all(_counts_without_repeats(chain) for chain, _ in cuts)

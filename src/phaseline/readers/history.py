@@ -1,110 +1,126 @@
-"""A chain's rows in their true order: restarts, gaps and missing values."""
+"""A chain's rows in their true order, less those that hold no sample."""
 
 from __future__ import annotations
 
-import re
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from phaseline.errors import PhaselineError
-from phaseline.readers.grouping import Chain
+from phaseline.readers.bookkeeping import USUAL
+from phaseline.readers.chain import HEAD, SHORTEST_RUN, Chain, leave_out
 from phaseline.readers.source import Findings
-
-COUNTER = re.compile(
-    r"(?i)(mc|i|n)?_?(sweep|step|iter|iteration|mcs|traj|trajectory|sample|config|conf|cfg|index)"
-    r"(_?(id|no|number))?"
-)
-_USUAL = 0.9
-_HEAD = 4096
-
-
-def is_counter(column: pd.Series) -> bool:
-    """Sweeps or seconds: nearly every step is the same, or every step is forward."""
-    steps = np.diff(column.iloc[:_HEAD].dropna().to_numpy(dtype=np.float64))
-    if len(steps) < 8:
-        return False
-    usual = np.median(steps)
-    is_even = usual != 0 and np.isclose(steps, usual, rtol=1e-3, atol=0).mean() >= _USUAL
-    return bool(is_even or (steps > 0).mean() >= 0.99)
 
 
 def in_order(chain: Chain, counter: str, findings: Findings) -> list[Chain]:
     """After a restart the later rows count. A chain that starts over is a replica."""
-    samples, place = chain.samples, chain.source.place
-    counts = samples[counter].to_numpy()
-    counts = counts if counts.dtype.kind in "if" else counts.astype(np.float64)
+    if (counts := chain.counts) is None or len(counts) < 2:
+        return [chain]
     steps = np.diff(counts)
     back = np.flatnonzero(steps <= 0) + 1
     if not len(back):
-        _report_gaps(chain, counter, steps, findings)
-        return [chain]
-    if samples[counter].is_unique:
-        findings.notes.append(f"{chain.source.name}: rows were put in the order of {counter}.")
-        return in_order(replace(chain, samples=samples.sort_values(counter)), counter, findings)
-    if len(back) > max(2, (1 - _USUAL) * len(steps)):
-        raise PhaselineError(
-            f"{place([samples.index[back[0]]])}: {counter} repeats again and again, so several "
-            "chains are mixed; call the column that tells them apart `replica`, or give --size"
-        )
-    for row in back[counts[back] <= counts[0]]:
-        shared = min(row, len(samples) - row, 8)
-        if not np.array_equal(samples.iloc[:shared], samples.iloc[row : row + shared]):
+        if len(gaps := np.flatnonzero(steps > 1.5 * np.median(steps[:HEAD])) + 1):
             findings.warnings.append(
-                f"{place([samples.index[row]])}: {counter} starts over; a replica begins."
+                f"{chain.place(gaps)}: a gap in {counter}; "
+                "the samples on either side are taken as consecutive."
             )
-            parts = (samples.iloc[a:b] for a, b in pairwise([0, row, len(samples)]))
-            return [
-                each
-                for part in parts
-                for each in in_order(replace(chain, samples=part), counter, findings)
-            ]
+        return [chain]
+    if len(np.unique(counts)) == len(counts):
+        findings.notes.append(f"{chain.source.name}: rows were put in the order of {counter}.")
+        return in_order(chain.take(np.argsort(counts)), counter, findings)
+    if len(back) > max(2, (1 - USUAL) * len(steps)):
+        raise PhaselineError(
+            f"{chain.place(back[:1])}: {counter} repeats again and again, so several chains are "
+            "mixed; name the column that tells them apart with --replica, --size or --parameters"
+        )
+    anew = [row for row in back[counts[back] <= counts[0]] if not _begins_alike(chain, row)]
+    if anew:
+        findings.warnings.append(f"{chain.place(anew)}: {counter} starts over; a replica begins.")
+        parts = (chain.take(slice(*ends)) for ends in pairwise([0, *anew, len(chain)]))
+        return [each for part in parts for each in in_order(part, counter, findings)]
     lowest_later = np.r_[np.fmin.accumulate(counts[::-1])[::-1][1:], np.inf]
     repeated = counts >= lowest_later
     findings.warnings.append(
-        f"{place(list(samples.index[back]))}: {counter} goes back, as after a restart; "
+        f"{chain.place(back)}: {counter} goes back, as after a restart; "
         f"{repeated.sum()} earlier samples that were made again are left out."
     )
-    return in_order(replace(chain, samples=samples[~repeated]), counter, findings)
+    return in_order(chain.take(~repeated), counter, findings)
 
 
-def _report_gaps(chain: Chain, counter: str, steps: NDArray[Any], findings: Findings) -> None:
-    usual = np.median(steps[:_HEAD]) if len(steps) else 0
-    gaps = np.flatnonzero(steps > 1.5 * usual) + 1
-    if len(gaps):
-        findings.warnings.append(
-            f"{chain.source.place(list(chain.samples.index[gaps]))}: a gap in {counter}; "
-            "the samples on either side are taken as consecutive."
-        )
+def _begins_alike(chain: Chain, row: int) -> bool:
+    rows = min(row, len(chain) - row, SHORTEST_RUN)
+    return all(np.array_equal(each[:rows], each[row:][:rows]) for each in chain.columns.values())
 
 
-def without_missing(chains: list[Chain], findings: Findings) -> None:
+def without_unwritten(chains: Sequence[Chain], findings: Findings) -> list[Chain]:
+    """An array that was allocated in advance reads as zeros where no sample was put.
+
+    Discrete observables can all be zero in a true sample. Then short stretches of zeros occur
+    between the other rows, and only a much longer one at the end is taken as unwritten.
+    """
+    zeros = [_zero_rows(chain) for chain in chains]
+    inner = [_inner_stretches(each) for each in zeros]
+    pooled = np.concatenate([[], *inner])
+    are_all_unwritten = pooled.min(initial=SHORTEST_RUN) >= SHORTEST_RUN
+    longest = pooled.max(initial=0)
+    kept = []
+    for chain, unwritten, own in zip(chains, zeros, inner, strict=True):
+        if unwritten.any() and not are_all_unwritten:
+            written = len(np.trim_zeros(~unwritten, "b"))
+            natural = 2 * own.max(initial=0) if longest < SHORTEST_RUN else 4 * longest
+            is_tail = len(chain) - written > natural and (written or longest < SHORTEST_RUN)
+            unwritten[: written if is_tail else None] = False
+        if unwritten.any():
+            findings.warnings.append(
+                f"{chain.place(unwritten)}: left out, as they hold only zeros, like rows that "
+                "were allocated and never written."
+            )
+        kept.append(chain.take(~unwritten) if unwritten.any() else chain)
+    return [chain for chain in kept if len(chain)]
+
+
+def _zero_rows(chain: Chain) -> NDArray[np.bool_]:
+    numbers = [values for name, values in chain.columns.items() if name not in chain.words]
+    zeros = np.full(len(chain), bool(numbers))
+    for values in numbers:
+        zeros &= values == 0
+        if not zeros.any():
+            break
+    return zeros
+
+
+def _inner_stretches(marked: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The lengths of the marked stretches that end before the last row."""
+    edges = np.flatnonzero(np.diff(marked, prepend=False)) if marked.any() else np.empty(0, int)
+    return np.diff(edges)[::2]
+
+
+def without_missing(chains: Sequence[Chain], findings: Findings) -> list[Chain]:
     """A row with NaN or infinity goes. A column that often lacks a value goes instead."""
-    sparse = {}
+    sparse, gappy = {}, set()
     for chain in chains:
-        absent = pd.DataFrame(
-            {name: ~np.isfinite(values) for name, values in chain.samples.items()}
-        )
-        if not absent.any(axis=None):
+        absent = {name: ~np.isfinite(values) for name, values in chain.columns.items()}
+        if not any(each.any() for each in absent.values()):
             continue
-        shares = absent[~absent.all(axis="columns")].mean()
-        chain.samples = chain.samples.drop(columns=shares.index[shares == 1])
-        for name in shares.index[(shares > 0.25) & (shares < 1)]:
-            sparse[name] = f"{shares[name]:.0%} of its values are missing in {chain.source.name}"
-    findings.left_out |= sparse
+        gappy.add(chain)
+        filled = ~np.all(list(absent.values()), axis=0)
+        for name, rows in absent.items() if filled.any() else ():
+            if (share := rows[filled].mean()) == 1:
+                del chain.columns[name]
+            elif share > 0.25:
+                sparse[name] = f"{share:.0%} of its values are missing in {chain.source.name}"
+    leave_out(sparse, chains, findings)
     findings.warnings += [f"{name} is left out: {why}." for name, why in sparse.items()]
+    kept = []
     for chain in chains:
-        samples = chain.samples.drop(columns=list(sparse), errors="ignore")
-        bad = np.zeros(len(samples), dtype=np.bool_)
-        for _, values in samples.items():
-            bad |= ~np.isfinite(values.to_numpy())
+        bad = np.zeros(len(chain), dtype=np.bool_)
+        for values in chain.columns.values() if chain in gappy else ():
+            bad |= ~np.isfinite(values)
         if bad.any():
             findings.warnings.append(
-                f"{chain.source.place(list(samples.index[bad]))}: left out, with a value that is "
-                "missing or not finite."
+                f"{chain.place(bad)}: left out, with a value that is missing or not finite."
             )
-        chain.samples = samples[~bad] if bad.any() else samples
+        kept.append(chain.take(~bad) if bad.any() else chain)
+    return [chain for chain in kept if len(chain)]

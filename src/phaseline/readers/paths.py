@@ -5,16 +5,18 @@ from __future__ import annotations
 import glob
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from functools import cache
+from itertools import filterfalse, islice
 from pathlib import Path
 
 from phaseline.errors import PhaselineError
+from phaseline.outputs import own_files
 from phaseline.readers.source import MAX_FILES, SKIP, Findings, listed, require_within
 from phaseline.scan import Value
 
 _NUMBER = r"[-+]?(?:\d+(?:[.p]\d+|\.)?|\.\d+)(?:[eE][-+]?\d+)?"
 _DATA = re.compile(
-    r"\.(csv|tsv|txt|dat|data|d|out|asc|parquet|pq|npy|npz|h5|hdf5|hdf|jsonl?|bin|raw|\d+)(\.gz)?$",
+    r"\.(csv|tsv|txt|dat|data|d|out|asc|parquet|pq|npy|npz|h5|hdf5|hdf|jsonl?|mat|xlsx?|ods|bin|raw|\d+)(\.gz)?$",
     re.IGNORECASE,
 )
 _PROSE = re.compile(r"(readme|licen[cs]e|source|notes?|slurm-\d+)(\.\w+)?", re.IGNORECASE)
@@ -49,7 +51,9 @@ class Pattern:
             return None
         values: dict[str, Value] = {}
         for name, text in zip(self._fields, found.groups(), strict=True):
-            value = float(text.replace("p", ".")) if re.fullmatch(_NUMBER, text) else text
+            # A double would round a 64-bit seed.
+            is_number = re.fullmatch(_NUMBER, text) and not re.fullmatch(r"\d{16,}", text)
+            value = float(text.replace("p", ".")) if is_number else text
             if name in self.names and values.setdefault(name, value) != value:
                 raise PhaselineError(f"{path}: its path gives two values of {name}")
         return values
@@ -63,6 +67,14 @@ def find_files(paths: Sequence[str], pattern: Pattern | None, findings: Findings
     """Each file once. In a folder: those that match the pattern, or else that look like data."""
     files: dict[Path, Path] = {}
     skipped: list[Path] = []
+    written_in = cache(own_files)
+    is_store = cache(lambda folder: folder.name == "runs" and any(folder.glob("plan-*.json")))
+
+    def is_output(file: Path) -> bool:
+        """Of a report or a training, or in the runs/ of a study."""
+        file = file.absolute()
+        return any(file in written_in(each) or is_store(each) for each in file.parents[:2])
+
     for given in paths:
         matches = [given] if Path(given).exists() else glob.glob(given, recursive=True)  # noqa: PTH207
         if not matches:
@@ -70,7 +82,7 @@ def find_files(paths: Sequence[str], pattern: Pattern | None, findings: Findings
         for match in map(Path, sorted(matches)):
             inside = list(islice(_walk(match), MAX_FILES + 1)) if match.is_dir() else [match]
             require_within(MAX_FILES, len(files) + len(inside), "files", given)
-            for file in inside:
+            for file in filterfalse(is_output, inside):
                 if file == match or _is_wanted(file, pattern):
                     files.setdefault(file.resolve(), file)
                 else:
@@ -78,6 +90,7 @@ def find_files(paths: Sequence[str], pattern: Pattern | None, findings: Findings
     reason = f"do not match the pattern {pattern.text!r}" if pattern else "are not named like data"
     if not files:
         found = f": {listed(skipped)} {reason}" if skipped else ""
+        found = found or ", other than what phaseline wrote or hidden files"
         raise PhaselineError(f"{listed(paths)} holds no runs and no files to read{found}")
     if skipped:
         doubtful = pattern and any(_is_wanted(file, None) for file in skipped)
@@ -96,11 +109,9 @@ def _is_wanted(file: Path, pattern: Pattern | None) -> bool:
 
 
 def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Hidden files and phaseline's own reports are no data."""
     above |= {folder.resolve()}
-    has_report = (folder / "report.html").is_file() and (folder / "result.json").is_file()
     for entry in sorted(folder.iterdir()):
-        if entry.name.startswith(".") or (has_report and entry.name in ("figures", "result.json")):
+        if entry.name.startswith("."):
             continue
         if entry.is_file():
             yield entry

@@ -19,14 +19,14 @@ _WORDS = (pa.string(), pa.bool_())
 def delimited(body: pa.Buffer, layout: Layout) -> pd.DataFrame | None:
     """A row for each line, with one separator between its cells. Columns count from 0."""
     names, dialect = list(map(str, range(layout.width))), layout.dialect
-    is_numeric = len(layout.numeric) == layout.width
     try:
         table = pa.csv.read_csv(
             body,
             pa.csv.ReadOptions(column_names=names),
             pa.csv.ParseOptions(delimiter=dialect.separator or " ", ignore_empty_lines=False),
             pa.csv.ConvertOptions(
-                column_types=dict.fromkeys(names if is_numeric else (), pa.float64()),
+                # Left to guess, Arrow would read 0x10 as an integer.
+                column_types={names[at]: pa.float64() for at in layout.numeric},
                 null_values=MISSING,
                 strings_can_be_null=True,
                 true_values=["True", "true", "TRUE"],
@@ -36,10 +36,10 @@ def delimited(body: pa.Buffer, layout: Layout) -> pd.DataFrame | None:
         )
     except pa.ArrowInvalid:
         return None
-    for position, column in enumerate(() if is_numeric else table.columns):
-        if not (_is_numbers if position in layout.numeric else _is_words)(column):
-            return None
-    return table.to_pandas().set_axis(range(layout.width), axis="columns")
+    others = set(range(layout.width)) - set(layout.numeric)
+    if not all(_is_words(table.column(position)) for position in others):
+        return None
+    return table.to_pandas(split_blocks=True).set_axis(range(layout.width), axis="columns")
 
 
 def json_lines(content: bytes) -> pd.DataFrame | None:

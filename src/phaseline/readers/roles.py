@@ -10,14 +10,13 @@ from itertools import pairwise
 import numpy as np
 
 from phaseline.errors import PhaselineError
-from phaseline.readers.grouping import PHASE, REPLICA, Chain, without_float32_noise
-from phaseline.readers.source import Findings
+from phaseline.readers import hints
+from phaseline.readers.chain import Chain, without_float32_noise
+from phaseline.readers.grouping import refuse_two_readings
+from phaseline.readers.source import Findings, Request
 from phaseline.scan import LADDER, START, Value
 
 THERMALISED = "thermalised"
-_COUPLINGS = ("T", "beta", "temperature", "Temperature", "temp", "kappa0", "delta")
-_SIZES = ("L", "size", "volume")
-_PARAMETERS = ("q", "slices", "topology", "dimension", "lattice", *_SIZES)
 
 Labels = Sequence[Mapping[str, Value]]
 
@@ -29,23 +28,24 @@ class Roles:
     parameters: list[str]
     following: list[str]
     """Numbers that an action may use, and that split nothing."""
+    replica: list[str]
 
 
-def assign_roles(
-    chains: Sequence[Chain],
-    couplings: Sequence[str],
-    size: str | None,
-    declared: Collection[str],
-    findings: Findings,
-) -> Roles:
+def assign_roles(chains: Sequence[Chain], request: Request, findings: Findings) -> Roles:
     names = list(dict.fromkeys(name for chain in chains for name in chain.labels))
     for name in names:
         _tidy(chains, name)
-    labels = [chain.labels for chain in chains]
-    free = [n for n in names if not REPLICA.fullmatch(n) and n not in (THERMALISED, LADDER)]
-    findings.left_out |= dict.fromkeys(filter(REPLICA.fullmatch, names), "it tells runs apart")
-    size = size or next((name for name in _SIZES if name in names and name not in couplings), None)
-    couplings = couplings or [
+    labels, declared = [chain.labels for chain in chains], request.parameters
+    replica = [
+        name
+        for name in names
+        if name in request.replica or (hints.REPLICA.fullmatch(name) and name not in declared)
+    ]
+    findings.left_out |= dict.fromkeys(replica, "it tells runs apart")
+    free = [name for name in names if name not in (*replica, THERMALISED, LADDER)]
+    sizes = [name for name in hints.SIZES if name in _numbers(labels, free)]
+    size = request.size or next((name for name in sizes if name not in request.couplings), None)
+    couplings = request.couplings or [
         _guess_coupling(labels, [name for name in free if name != size], declared)
     ]
     for name in filter(None, (*couplings, size)):
@@ -53,23 +53,22 @@ def assign_roles(
             value = chain.labels.get(name)
             if not isinstance(value, int | float) or not math.isfinite(value):
                 raise PhaselineError(
-                    f"{chain.source.place([chain.samples.index[0]])}: no number is given for "
-                    f"{name}; it must be a column, a scalar or part of --pattern. "
-                    f"Found there: {', '.join([*chain.labels, *chain.samples])}"
+                    f"{chain.place()}: no number is given for {name}; it must be a column, a "
+                    f"scalar, part of --pattern, or stand in a comment or header as {name}=1.5. "
+                    f"Found there: {', '.join([*chain.labels, *chain.columns])}"
                 )
-    point = [name for name in free if name in (*couplings, size, *declared, *_PARAMETERS)]
+    point = [name for name in free if name in (*couplings, size, *declared, *hints.PARAMETERS)]
     parameters, following = [*point], []
     for name in (name for name in free if name not in point):
-        is_number = not any(isinstance(each.get(name), str) for each in labels)
-        if PHASE.fullmatch(name) or name.lower() == "phase":
+        if hints.PHASE.fullmatch(name):
             findings.left_out[name] = "a phase label"
-        elif _count(labels, name) == 1 or any(_is_given(labels, name, c, point) for c in couplings):
+        elif _count(labels, name) == 1 or _is_scanned(chains, name, couplings, parameters):
             parameters.append(name)
         else:
             followed = " and ".join(couplings)
             findings.left_out[name] = f"constant within each run, and it follows {followed}"
-            following += [name] if is_number else []
-    return Roles(couplings, size, parameters + [START] * (START in names), following)
+            following += _numbers(labels, [name])
+    return Roles(couplings, size, parameters + [START] * (START in replica), following, replica)
 
 
 def _tidy(chains: Sequence[Chain], name: str) -> None:
@@ -91,10 +90,14 @@ def _count(labels: Labels, *names: str) -> int:
     return len({tuple(each.get(name) for name in names) for each in labels})
 
 
+def _numbers(labels: Labels, names: Sequence[str]) -> list[str]:
+    return [name for name in names if not any(isinstance(each.get(name), str) for each in labels)]
+
+
 def _guess_coupling(labels: Labels, names: Sequence[str], declared: Collection[str]) -> str:
-    numbers = [n for n in names if not any(isinstance(each.get(n), str) for each in labels)]
-    varying = [name for name in numbers if _count(labels, name) > 1]
-    likely = [name for name in varying if name in {*_COUPLINGS, *declared} - {*_PARAMETERS}]
+    varying = [name for name in _numbers(labels, names) if _count(labels, name) > 1]
+    known = {*hints.COUPLINGS, *declared} - {*hints.PARAMETERS}
+    likely = [name for name in varying if name in known]
     most = max((_count(labels, name) for name in likely), default=0)
     choices = [name for name in likely if _count(labels, name) == most] or varying
     if len(choices) == 1:
@@ -104,33 +107,56 @@ def _guess_coupling(labels: Labels, names: Sequence[str], declared: Collection[s
             f"{' and '.join(choices)} all vary; name one with --coupling, or two for a diagram"
         )
     raise PhaselineError(
-        "the analysis needs runs at two or more values of a coupling, and none was found; name "
-        'its column with --coupling, or take it from the paths with --pattern, such as "T{T}.dat"'
+        "the analysis needs many samples at each of two or more values of a coupling, and none "
+        "was found; name its column with --coupling, or take it from the paths with --pattern, "
+        'such as "T{T}.dat"'
     )
 
 
-def _is_given(labels: Labels, name: str, coupling: str, point: Sequence[str]) -> bool:
-    """Whether a label is a parameter, unlike a seed, beta or a phase label. Those can repeat by
-    chance, so most of its values must have a scan of their own."""
-    couplings: dict[Value | None, set[Value]] = {}
-    for each in labels:
-        couplings.setdefault(each.get(name), set()).add(each[coupling])
-    if 2 * sum(len(found) > 1 for found in couplings.values()) <= len(couplings):
+def _is_scanned(
+    chains: Sequence[Chain], name: str, couplings: Sequence[str], point: Sequence[str]
+) -> bool:
+    """Whether a label is a parameter, which has a scan for each of its values.
+
+    A seed or beta has none. N_t with its own range of beta for each value has, but so has a label
+    of the phases, or a charge that is frozen in every run.
+    """
+    labels = [chain.labels for chain in chains]
+    held = [each for each in labels if name in each]
+    scans: dict[Value, set[tuple[Value, ...]]] = {}
+    for each in held:
+        scans.setdefault(each[name], set()).add(tuple(each[key] for key in couplings))
+    others = [each for each in point if each not in couplings]
+    if (
+        2 * sum(len(found) > 1 for found in scans.values()) <= len(scans)
+        or _count(held, name, *others) == _count(held, *others)
+        or any(_count(held, name) == _count(held, name, k) == _count(held, k) for k in couplings)
+    ):
         return False
-    if _count(labels, name, *point) > _count(labels, *point):
+    may_be_charge = 0 in scans and all(isinstance(value, int) for value in scans)
+    points, runs = _count(held, *point), _count(held, name, *point)
+    is_remark = any(name in chain.source.remarks for chain in chains)
+    if hints.SETTING.fullmatch(name) and (runs == points or is_remark):
+        return False
+    if runs > points and (not may_be_charge or runs >= 0.75 * points * len(scans)):
         return True
-    others = [each for each in point if each != coupling]
-    if _count(labels, name, *others) == _count(labels, *others):
+    ordered = sorted(held, key=lambda each: [each[key] for key in couplings])
+    takes_turns = sum(a[name] != b[name] for a, b in pairwise(ordered)) > 2 * (len(scans) - 1)
+    if takes_turns and not may_be_charge and min(map(len, scans.values())) > 2:
+        return True
+    if runs == points and set(scans) <= {0, 1}:
         return False
-    ordered = [each.get(name) for each in sorted(labels, key=lambda each: float(each[coupling]))]
-    takes_turns = sum(a != b for a, b in pairwise(ordered)) > 2 * (len(couplings) - 1)
-    return takes_turns and (min(map(len, couplings.values())) > 2)
+    evidence = f"has a value for each run, and other {' and '.join(couplings)} for each value"
+    refuse_two_readings(next(c for c in chains if name in c.labels).source.name, name, evidence)
 
 
 def mirrors_coupling(chains: Sequence[Chain], name: str, coupling: str) -> bool:
     """A measured temperature, say: the coupling or its inverse, with a little noise."""
+    first = float(chains[0].labels[coupling]), chains[0].columns[name][:1000].mean()
+    if not (math.isclose(*first, rel_tol=0.02) or math.isclose(math.prod(first), 1, rel_tol=0.02)):
+        return False
     couplings = np.array([chain.labels[coupling] for chain in chains], dtype=np.float64)
-    heads = [chain.samples[name].to_numpy()[:1000] for chain in chains]
+    heads = [chain.columns[name][:1000] for chain in chains]
     means, spreads = np.transpose([(each.mean(), each.std()) for each in heads])
     is_close = np.allclose(means, couplings, rtol=0.01) or np.allclose(
         means * couplings, 1, rtol=0.01

@@ -20,7 +20,23 @@ SKIP = "_"
 _LISTED = 5
 
 
-@dataclass
+@dataclass(frozen=True)
+class Request:
+    """What the user has said of the data."""
+
+    columns: Sequence[str] | None = None
+    dtype: str | None = None
+    symmetry: str | None = None
+    model: str | None = None
+    couplings: Sequence[str] = ()
+    size: str | None = None
+    parameters: Sequence[str] = ()
+    """With the couplings, the size, and those of the pattern and the model."""
+    replica: Sequence[str] = ()
+    observables: Sequence[str] = ()
+
+
+@dataclass(eq=False)
 class Source:
     """A table: a file, or one group of a file. It may hold many runs."""
 
@@ -31,8 +47,12 @@ class Source:
     configurations: NDArray[Any] | None = None
     """(rows, *lattice)."""
     unit: str = "row"
+    remarks: dict[str, Value] = field(default_factory=dict)
+    """Values in comments. They yield to the path and the columns."""
+    observable: str | None = None
+    """What `--pattern` says that it holds."""
 
-    def place(self, rows: Sequence[int]) -> str:
+    def place(self, rows: Sequence[int] | NDArray[Any]) -> str:
         return f"{self.name}, {self.unit}{'s' if len(rows) > 1 else ''} {listed(rows)}"
 
 
@@ -47,7 +67,7 @@ class Findings:
     """What cannot change a result, such as a title that was skipped."""
 
 
-def listed(items: Sequence[Any]) -> str:
+def listed(items: Sequence[Any] | NDArray[Any]) -> str:
     more = f" and {len(items) - _LISTED} more" if len(items) > _LISTED else ""
     return ", ".join(map(str, items[:_LISTED])) + more
 

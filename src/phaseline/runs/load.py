@@ -39,7 +39,7 @@ def load_scan(folder: str | PathLike[str], groups: Collection[str] | None = None
     usable = [
         (status, run) for status, run in found if len(run.samples) and status.state != "failed"
     ]
-    warnings = [*listed(surveyed.damage), *_warnings([status for status, _ in found])]
+    warnings = [*listed(surveyed.damage), *run_warnings([status for status, _ in found])]
     if not usable:
         raise PhaselineError("\n".join([f"{folder} holds no samples to analyse", *warnings]))
     if groups is not None and (others := sum(len(each.runs) for each in plan.groups) - len(found)):
@@ -129,7 +129,7 @@ def _configurations(files: GroupStore, checkpoint: Checkpoint, run: int) -> Conf
     return Configurations(np.concatenate(samples), read) if samples else None
 
 
-def _warnings(runs: Sequence[RunStatus]) -> list[str]:
+def run_warnings(runs: Sequence[RunStatus]) -> list[str]:
     warnings = [
         f"Run {run.plan.name} failed, and is left out: {run.record.failure}"
         for run in runs

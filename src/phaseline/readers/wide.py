@@ -1,0 +1,56 @@
+"""Tables with a column for each value of the coupling."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from phaseline.errors import PhaselineError
+from phaseline.readers import hints
+from phaseline.readers.dialect import NUMBER
+from phaseline.readers.source import Request, Source, default_name
+from phaseline.scan import Value
+
+
+def as_long(source: Source, request: Request) -> list[Source]:
+    """A source for each value, from names such as `T=2.3` or `m_T2.3`. Other columns go to all."""
+    table = source.table
+    if table.shape[1] > max(100, 8 * len(table)) and table.columns[-1].startswith(
+        ("column", "data")
+    ):
+        raise PhaselineError(
+            f"{source.name} has {len(table)} rows and {table.shape[1]} columns, but a row must be "
+            "a sample; save it transposed"
+        )
+    given = {*table, *source.scalars, *source.remarks}
+    missing = [name for name in request.couplings or hints.COUPLINGS if name not in given]
+    if not request.couplings and given & {*hints.COUPLINGS}:
+        missing = []
+    points: dict[tuple[tuple[str, Value], ...], dict[str, str]] = {}
+    for column in table:
+        values, rest = _in_name(column, missing, is_asked=len(request.couplings) == 1)
+        if values and not given & {*values}:
+            points.setdefault(tuple(values.items()), {})[column] = rest or default_name(0)
+    if len(points) < 2:
+        return [source]
+    shared = [name for name in table if not any(name in names for names in points.values())]
+    sources = []
+    for values, names in points.items():
+        # Runs of unequal length leave the foot of some columns empty.
+        part = table.loc[: table[list(names)].last_valid_index() or 0, [*shared, *names]]
+        scalars = source.scalars | dict(values)
+        sources.append(replace(source, table=part.rename(columns=names), scalars=scalars))
+    return sources
+
+
+def _in_name(column: str, couplings: list[str], is_asked: bool) -> tuple[dict[str, Value], str]:
+    """The values that a column's name holds, and the rest of it. `G(r=1)` holds none."""
+    if couplings and is_asked and re.fullmatch(NUMBER, column):
+        return {couplings[0]: float(column)}, ""
+    if re.fullmatch(rf"(?:[^\W\d]\w*\s*=\s*{NUMBER}[\s,;_]*)+", column):
+        return {k: float(v) for k, v in re.findall(rf"([^\W\d_]\w*)\s*=\s*({NUMBER})", column)}, ""
+    known = "|".join(map(re.escape, couplings))
+    found = re.search(rf"(?<![^\W_])({known})(?:\s*=\s*|_?(?=\d+\.\d))({NUMBER})", column)
+    if not (couplings and found):
+        return {}, column
+    return {found[1]: float(found[2])}, column.replace(found[0], "").strip(" _()[],:@")
