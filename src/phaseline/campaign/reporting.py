@@ -152,7 +152,7 @@ def analyze_files(
     return _report(scan, chosen, Path(output))
 
 
-def _over_stored(stored: Mapping[str, Any], options: Mapping[str, Any]) -> Options:
+def _over_stored(stored: Mapping[str, Any], options: dict[str, Any]) -> Options:
     """A study's `[analysis]` table, overridden by `options`."""
     kept = dict(stored)
     if len(Options.of(options).couplings) == 1:

@@ -21,7 +21,7 @@ from phaseline.readers.known import built_in
 from phaseline.readers.means import without_means
 from phaseline.readers.repeats import without_repeats
 from phaseline.readers.roles import THERMALISED, Roles, assign_roles, mirrors_coupling
-from phaseline.readers.source import Findings, Request, Source, listed
+from phaseline.readers.source import Findings, Request, Source, condensed, listed
 from phaseline.readers.wide import as_long
 from phaseline.scan import LADDER, Physics, Run, Scan, as_replicas
 
@@ -54,8 +54,8 @@ def assemble(sources: Sequence[Source], request: Request, findings: Findings) ->
     )
     names = _names(chains, roles)
     runs = [_run(name, chain, roles, field) for name, chain in zip(names, chains, strict=True)]
-    provenance = {"left_out": left_out, "notes": findings.notes}
-    return Scan(as_replicas(runs), physics, provenance, findings.warnings)
+    provenance = {"left_out": left_out, "notes": condensed(findings.notes)}
+    return Scan(as_replicas(runs), physics, provenance, condensed(findings.warnings))
 
 
 def _runs_and_roles(

@@ -66,4 +66,4 @@ def _is_monotonic(values: NDArray[Any]) -> bool:
 
 def _is_smooth(values: NDArray[Any]) -> bool:
     """It crosses its median a few times at most, as a step or a peak does."""
-    return np.count_nonzero(np.diff(values > np.median(values))) <= min(4, len(values) // 3)
+    return int(np.diff(values > np.median(values)).sum()) <= min(4, len(values) // 3)

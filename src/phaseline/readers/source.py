@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -65,6 +66,18 @@ class Findings:
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What cannot change a result, such as a title that was skipped."""
+
+
+def condensed(messages: Sequence[str]) -> list[str]:
+    """Those that differ only in their files and numbers are given once, with their count."""
+    kinds: dict[str, list[str]] = {}
+    for message in messages:
+        kinds.setdefault(re.sub(r"(\S*[\d/]\S*\s*)+", "", message), []).append(message)
+    found = []
+    for first, *others in kinds.values():
+        places = listed([re.split(r",? \w+ \d|: | is ", each)[0] for each in others])
+        found += [f"{first} Likewise: {places}."] if len(others) > 2 else [first, *others]
+    return found
 
 
 def listed(items: Sequence[Any] | NDArray[Any]) -> str:

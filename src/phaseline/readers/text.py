@@ -201,14 +201,14 @@ class _Body:
         return (dialect.separator or " ").join(quoted).encode()
 
     def _without_footer(self, content: Text, layout: Layout) -> Text:
-        end, footer = len(content), []
+        end, has_words = len(content), False
         while end > self.start:
             begin = max(content.rfind(b"\n", 0, end - 1) + 1, self.start)
             cells = layout.dialect.split(without_comment(decode(content[begin:end])))
             if not _is_prose(cells, layout, is_last=True):
                 break
-            end, footer = begin, [*footer, *filter(None, cells[:1])]
-        if footer:
+            end, has_words = begin, has_words or any(cells)
+        if has_words:
             number = self.skipped + content[:end].count(b"\n") + 1
             self.findings.notes.append(f"{self.name}: skipped as a footer: from line {number}.")
         return content[:end] if end < len(content) else content

@@ -35,10 +35,10 @@ def as_long(source: Source, request: Request) -> list[Source]:
         return [source]
     shared = [name for name in table if not any(name in names for names in points.values())]
     sources = []
-    for values, names in points.items():
+    for point, names in points.items():
         # Runs of unequal length leave the foot of some columns empty.
         part = table.loc[: table[list(names)].last_valid_index() or 0, [*shared, *names]]
-        scalars = source.scalars | dict(values)
+        scalars = source.scalars | dict(point)
         sources.append(replace(source, table=part.rename(columns=names), scalars=scalars))
     return sources
 
