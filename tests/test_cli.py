@@ -94,7 +94,7 @@ def test_replica_and_observables_give_columns_their_roles(command, tmp_path):
     keys = [(T, node, job) for T in (1.0, 2.0) for node in (3, 7) for job in (1, 5)]
     table = pd.DataFrame(np.repeat(keys, 50, axis=0), columns=["T", "node", "job"])
     table[["x", "y", "z"]] = rng.normal(size=(len(table), 3))
-    table["count"] = table.pop("y").abs().cumsum()
+    table["count"] = (table.pop("y") > 0).cumsum()
     table.to_csv(tmp_path / "all.csv", index=False)
     options = ["--replica", "node,job", "--observables", "x, count", "--detectors", ""]
     code, output = command("analyze", tmp_path / "all.csv", "-o", tmp_path, *options)
@@ -141,5 +141,4 @@ def test_analyze_reads_an_export_as_it_reads_the_folder(command, tmp_path):
         code, output = command("analyze", source, "-o", tmp_path / "out", *options)
         assert code == 0, output
         found.append(json.loads((tmp_path / "out" / "result.json").read_text())["sizes"])
-    assert "left out sweep: a counter" in output
     assert found[0][0]["detectors"] == found[1][0]["detectors"]

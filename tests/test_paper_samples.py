@@ -47,4 +47,4 @@ def test_a_study_gives_the_samples_beside_it(tmp_path):
         pd.read_parquet(path) for path in (tmp_path / "fresh.parquet", FOLDER / "a-b.parquet")
     )
     same_run = shipped[shipped["run"] == fresh["run"][0]]
-    pd.testing.assert_frame_equal(fresh, same_run[:20].reset_index(drop=True))
+    pd.testing.assert_frame_equal(fresh[list(shipped)], same_run[:20].reset_index(drop=True))

@@ -121,9 +121,13 @@ def test_a_disk_that_fills_up_is_reported(start, study, tmp_path, undisturbed):
 def test_two_commands_and_a_reader_share_a_folder(start, tmp_path, undisturbed):
     commands = [start(workers=3), start(workers=2)]
     wait_for_progress(tmp_path, commands[0])
-    rows = set(undisturbed.splitlines()[1:])
+
+    def rows(export):
+        """Without each run's first, which says whether the folder is finished."""
+        return {line for line in export.splitlines() if ",same," in line}
+
     while commands[0].poll() is None:
-        assert set(exported(tmp_path).splitlines()[1:]) <= rows
+        assert rows(exported(tmp_path)) <= rows(undisturbed)
         time.sleep(0.05)
     for command in commands:
         assert "3 of 3 runs finished" in output_of(command)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from phaseline.analysis.metastability import METASTABLE
+from phaseline.analysis.points import Point
 from phaseline.analysis.result import SizeResult
 from phaseline.analysis.signals import FISHER, NEIGHBOURS, Signals
 from phaseline.analysis.tracks import RUNS_AWAY
@@ -27,9 +29,8 @@ _EDGE_SIGMAS = 4
 def advise(
     verdict: Verdict, sizes: Sequence[SizeResult], coupling: str, physics: Physics
 ) -> list[str]:
-    advice = []
-    if unsettled := sum(not point.is_trusted for size in sizes for point in size.points):
-        advice.append(f"Run longer at the points that have not settled ({unsettled} in all).")
+    unsettled = about_unsettled([point for size in sizes for point in size.points])
+    advice = list(unsettled)
     states = {c.health.state for size in sizes for point in size.points for c in point.chains}
     if METASTABLE in states and not any(finding.jump for finding in verdict.transitions):
         advice.append("Some chains stay in one phase. Start runs from both phases.")
@@ -46,6 +47,37 @@ def advise(
         advice.append(f"Declare the action, for reweighted curves between the points.{hint}")
     if verdict.transitions and physics.size and physics.dimension is None:
         advice.append("Give the dimension, so that the order can be judged from the scaling.")
+    return advice
+
+
+def about_unsettled(points: Sequence[Point]) -> list[str]:
+    """Longer runs cure a transient or a long autocorrelation time, and nothing else."""
+    found = [point.chains[0].health for point in points if not point.is_trusted]
+    slow = [each for each in found if each.state.startswith(("drifting", "too short", "not therm"))]
+    advice = []
+    if slow:
+        counts = Counter(each.slowest for each in slow)
+        names = ", ".join(str(name) for name, _ in counts.most_common(3))
+        where = f"{len(slow)} of {len(points)} points"
+        if all(each.state == "too short" for each in slow):
+            advice.append(f"Run longer at {where}, which have too few samples of {names}.")
+        elif len(counts) == 1 and len(slow) == len(points):
+            advice.append(
+                f"{names} settles at no point. If it has no equilibrium value, like a "
+                "displacement, leave it out with --features; otherwise run longer."
+            )
+        else:
+            advice.append(f"Run longer at {where}, which have not settled in {names}.")
+    if stuck := [each for each in found if each.state == "stuck"]:
+        advice.append(
+            f"The chains are {stuck[0].problem} ({len(stuck)} of {len(points)} points). Try "
+            "parallel tempering, another update or a smaller size."
+        )
+    if mistuned := [each for each in found if each.state == "mistuned"]:
+        advice.append(
+            f"The chains are {mistuned[0].problem} ({len(mistuned)} of {len(points)} points). "
+            "Simulate them again with a longer thermalisation."
+        )
     return advice
 
 

@@ -41,8 +41,7 @@ def split_runs(chains: list[Chain], request: Request, findings: Findings) -> lis
         _leave_out_if_measured(name, chains, findings)
         chains = _split(chains, name)
     for name in _hinted(chains, request):
-        is_needed = name not in hints.COUPLINGS or not _has_coupling(chains, request)
-        if is_needed and _bears_out_its_name(name, chains):
+        if _bears_out_its_name(name, chains):
             chains = _split(chains, name)
     while found := _next_label(chains, request):
         chains = _split(chains, found)
@@ -106,13 +105,14 @@ def _leave_out_if_measured(name: str, chains: Sequence[Chain], findings: Finding
 def _hinted(chains: Sequence[Chain], request: Request) -> list[str]:
     names = [name for name in column_names(chains) if name not in request.observables]
     sizes = () if request.size else hints.SIZES
-    known = [name for name in (*hints.COUPLINGS, *sizes) if name in names]
+    # Beside a known coupling, `temp` or `delta` is more likely measured.
+    couplings = hints.COUPLINGS[: 2 if _has_coupling(chains, request) else None]
+    known = [name for name in (*couplings, *sizes) if name in names]
     return [*known, *filter(hints.REPLICA.fullmatch, names)]
 
 
 def _has_coupling(chains: Sequence[Chain], request: Request) -> bool:
-    """Whether a label that may be one varies already."""
-    names = request.couplings or {*hints.COUPLINGS, *request.parameters} - {*hints.PARAMETERS}
+    names = request.couplings or hints.COUPLINGS
     return any(len({chain.labels.get(name) for chain in chains}) > 1 for name in names)
 
 
@@ -178,7 +178,7 @@ def _next_label(chains: Sequence[Chain], request: Request) -> str | None:
             return name
     for name in (name for name in names if not _share_of_short_stretches(slow[name])):
         chain, rows = slow[name][0]
-        if name in chain.words or not (_has_coupling(chains, request) or _any_varies(chains)):
+        if name in chain.words or not _any_varies(chains, request):
             return name
         if not _wanders(name, slow[name]):
             evidence = "changes here and seldom elsewhere, so it may label runs or be measured"
@@ -186,9 +186,10 @@ def _next_label(chains: Sequence[Chain], request: Request) -> str | None:
     return None
 
 
-def _any_varies(chains: Sequence[Chain]) -> bool:
-    """A label of no known name, which may be the coupling."""
-    names = {name for chain in chains for name in chain.labels} - {*hints.PARAMETERS}
+def _any_varies(chains: Sequence[Chain], request: Request) -> bool:
+    """Any label that may be the coupling. There must be one."""
+    names = {name for chain in chains for name in chain.labels}
+    names -= {*hints.PARAMETERS, *request.replica, request.size} - {*request.couplings}
     free = (k for k in names if not (hints.REPLICA.fullmatch(k) or hints.SETTING.fullmatch(k)))
     return any(len({chain.labels.get(name) for chain in chains}) > 1 for name in free)
 

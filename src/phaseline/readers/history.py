@@ -60,7 +60,8 @@ def without_unwritten(chains: Sequence[Chain], findings: Findings) -> list[Chain
     Discrete observables can all be zero in a true sample. Then short stretches of zeros occur
     between the other rows, and only a much longer one at the end is taken as unwritten.
     """
-    zeros = [_zero_rows(chain) for chain in chains]
+    chains = [_without(chain, _rows_of(np.isnan, chain), "NaN", findings) for chain in chains]
+    zeros = [_rows_of(np.logical_not, chain) for chain in chains]
     inner = [_inner_stretches(each) for each in zeros]
     pooled = np.concatenate([[], *inner])
     are_all_unwritten = pooled.min(initial=SHORTEST_RUN) >= SHORTEST_RUN
@@ -72,23 +73,28 @@ def without_unwritten(chains: Sequence[Chain], findings: Findings) -> list[Chain
             natural = 2 * own.max(initial=0) if longest < SHORTEST_RUN else 4 * longest
             is_tail = len(chain) - written > natural and (written or longest < SHORTEST_RUN)
             unwritten[: written if is_tail else None] = False
-        if unwritten.any():
-            findings.warnings.append(
-                f"{chain.place(unwritten)}: left out, as they hold only zeros, like rows that "
-                "were allocated and never written."
-            )
-        kept.append(chain.take(~unwritten) if unwritten.any() else chain)
+        kept.append(_without(chain, unwritten, "zeros", findings))
     return [chain for chain in kept if len(chain)]
 
 
-def _zero_rows(chain: Chain) -> NDArray[np.bool_]:
+def _without(chain: Chain, rows: NDArray[np.bool_], what: str, findings: Findings) -> Chain:
+    if not rows.any():
+        return chain
+    findings.warnings.append(
+        f"{chain.place(rows)}: left out, holding only {what}, as if never written."
+    )
+    return chain.take(~rows)
+
+
+def _rows_of(test: np.ufunc, chain: Chain) -> NDArray[np.bool_]:
+    """Those in which every number passes the test."""
     numbers = [values for name, values in chain.columns.items() if name not in chain.words]
-    zeros = np.full(len(chain), bool(numbers))
+    rows = np.full(len(chain), bool(numbers))
     for values in numbers:
-        zeros &= values == 0
-        if not zeros.any():
+        rows &= test(values)
+        if not rows.any():
             break
-    return zeros
+    return rows
 
 
 def _inner_stretches(marked: NDArray[np.bool_]) -> NDArray[np.intp]:

@@ -278,7 +278,9 @@ def _is_prose(cells: Sequence[str], layout: Layout, is_last: bool) -> bool:
     numbers = layout.dialect.count_numbers(cells)
     words = [cell[:1].isalpha() and cell not in MISSING for cell in cells]
     if not numbers:
-        return True
+        return len(cells) != layout.width or not any(
+            cells[at][:1].isdigit() for at in layout.numeric
+        )
     begins_wrong = words[0] and 0 in layout.numeric and not layout.dialect.is_number(cells[0])
     if len(cells) == layout.width:
         return begins_wrong and (is_last or sum(words) > numbers)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from phaseline.analysis.advice import about_unsettled
 from phaseline.analysis.diagram.result import (
     HYSTERESIS,
     UNSETTLED,
@@ -68,7 +69,7 @@ def explanation(result: Result) -> list[str]:
         "The sizes cannot tell whether a candidate sharpens. Add points inside its brackets, "
         "at each size.": CANDIDATE in kinds and len(diagram.sizes) > 1,
         "A boundary between unsettled runs may only show how far they have come. "
-        "Run them longer.": INCONCLUSIVE in kinds,
+        + " ".join(about_unsettled([site.point for site in diagram.sites])): INCONCLUSIVE in kinds,
         "Nothing changes faster than on both sides of it. A boundary within the outermost step "
         "of the grid would not show.": not kinds and not diagram.doubt,
         "Where a boundary fades out, nothing separates its two sides, and the colours only show "

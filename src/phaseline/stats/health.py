@@ -37,6 +37,8 @@ class Health:
     """The longest integrated autocorrelation time of what remains, in samples."""
     problem: str | None
     """Its kind, a colon, and the evidence."""
+    slowest: str | None = None
+    """The series that is furthest from equilibrium."""
 
     @property
     def state(self) -> str:
@@ -45,14 +47,18 @@ class Health:
 
 def examine(series: Series) -> Health:
     """Judge a chain by its worst series. A constant series is no problem."""
-    cut = max(transient_length(values) for values in series.values())
+    transients = {name: transient_length(values) for name, values in series.items()}
+    cut = max(transients.values())
     kept = {name: values[cut:] for name, values in series.items()}
     times = {name: integrated_time(values) for name, values in kept.items()}
     slowest = max(times, key=times.__getitem__)
     problem = _problem(kept, times)
     if not problem and cut and cut >= len(series[slowest]) // 2:
-        problem = "drifting: its transient lasts for half of the chain or more"
-    return Health(cut, times[slowest], problem)
+        slowest = max(transients, key=transients.__getitem__)
+        problem = f"drifting: the transient of {slowest} lasts for half of the chain or more"
+    elif problem and problem.startswith("drifting:"):
+        slowest = next(name for name, values in kept.items() if drift(values) > DRIFT_SIGMAS)
+    return Health(cut, max(times.values()), problem, slowest)
 
 
 def unsettled(series: Series, times: Mapping[str, float], sigmas: float) -> str | None:
