@@ -1,5 +1,6 @@
 """The quick, seeded part of benchmarks/validation.py, and what it does not cover."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -177,7 +178,7 @@ def test_too_few_points_or_unsettled_runs_are_inconclusive():
         run.samples["x"] += np.linspace(0, 1, len(run.samples))
     result = judged(scan)
     assert result.verdict == "inconclusive"
-    assert "Run longer" in result.evidence.advice[0]
+    assert re.fullmatch(r"Run longer at 3 of \d+ points, .* in x\.", result.evidence.advice[0])
 
 
 def marked_unthermalised(scan, size, temperature):
@@ -262,3 +263,18 @@ def test_starts_that_are_all_still_relaxing_decide_no_order():
     (found,) = result.transitions
     assert (found.interval, found.order.kind) == (pytest.approx((0.2, 0.6)), "undecided")
     assert "have not converged" in headline(result)
+
+
+def test_longer_runs_are_advised_only_where_they_help():
+    def advice(change):
+        scan = FEATURELESS["linear drift, one size"](0)
+        runs = [each for run in scan.runs for each in change(run, len(run.samples))]
+        return " ".join(judged(replace(scan, runs=runs)).evidence.advice)
+
+    def shifted(run, by):
+        return replace(run, samples=run.samples.assign(x=run.samples["x"] + by))
+
+    stuck = advice(lambda run, rows: [run, replace(shifted(run, 5), replica=1)])
+    assert "replicas disagree on x" in stuck and "longer" not in stuck
+    endless = advice(lambda run, rows: [shifted(run, np.linspace(0, 9, rows))])
+    assert "x settles at no point" in endless

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -105,3 +106,13 @@ def test_an_edited_coupling_is_read_as_edited(tmp_path):
     table.assign(g=2 * table["g"]).to_csv(tmp_path / "all.csv", index=False)
     runs = phaseline.read_files(tmp_path / "all.csv", coupling="g").runs
     assert {run.parameters["g"] for run in runs} == {-2, 2}
+
+
+def test_stored_exports_open():
+    folder = Path(__file__).parent / "export-1"
+    new, old = (phaseline.read_files(folder / f) for f in ("samples.csv", "without-facts.csv"))
+    assert new.physics.action and new.provenance["analysis"] == {"detectors": []}
+    for one, other in zip(new.runs, old.runs, strict=True):
+        pd.testing.assert_frame_equal(one.samples, other.samples)
+        assert one.parameters == other.parameters
+        assert one.has_known_start and other.has_known_start
