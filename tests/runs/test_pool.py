@@ -92,6 +92,44 @@ def test_a_parallel_loop_gives_its_sum_from_a_script_without_a_guard(
         assert set(run.samples["threads"]) == {1}
 
 
+TUNABLE_MODEL = """
+import numpy as np, phaseline, constants
+
+J = 1.0
+
+class Point(phaseline.Parameters):
+    g: float
+
+class Tunable(phaseline.SimpleModel):
+    parameters = Point
+    h = 0.0
+    def physics(self, point): return phaseline.Physics(couplings=["g"])
+    def initial(self, point, rng): return np.zeros(1)
+    def sweep(self, point, field, rng): pass
+    def measure(self, point, field):
+        return {"J": J, "h": self.h, "w": constants.TABLE["w"][1], "shared": constants.shared()}
+"""
+CONSTANTS = """
+import threading, numpy as np
+TABLE, LOCKS, LOOP = {"w": np.zeros(2)}, [threading.Lock()], []
+LOOP.append(LOOP)
+ONE = OTHER = np.ones(3)
+def shared(): return float(ONE is OTHER)
+"""
+
+
+@pytest.mark.parametrize("module", ["tunable", "__main__"])
+def test_workers_have_the_values_that_a_script_gave_the_models_modules(tmp_path, module):
+    (tmp_path / "study.toml").write_text(STUDY.format(model=f"{module}:Tunable"))
+    (tmp_path / "tunable.py").write_text(TUNABLE_MODEL)
+    (tmp_path / "constants.py").write_text(CONSTANTS)
+    changes = f"import {module} as m; m.J = 2.0; m.Tunable.h = 0.5; constants.TABLE['w'][1] = 3"
+    with Processes() as processes:
+        output_of(processes.python("-c", TUNABLE_MODEL + changes + UNGUARDED, cwd=tmp_path))
+    for run in phaseline.load_scan(tmp_path / "out").runs:
+        assert run.samples.to_numpy().tolist() == [[2.0, 0.5, 3.0, 1.0]] * 5
+
+
 def test_a_module_that_simulates_on_import_is_stopped_at_its_first_worker(tmp_path):
     (tmp_path / "study.toml").write_text(STUDY.format(model="eager:Toy"))
     (tmp_path / "eager.py").write_text("import phaseline\nfrom toy_model import Toy" + UNGUARDED)
