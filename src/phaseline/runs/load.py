@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from phaseline import __version__
 from phaseline.errors import PhaselineError
 from phaseline.runs.archives import CONFIGURATIONS, CONFIGURED_SAMPLES
 from phaseline.runs.checkpoint import Checkpoint
@@ -47,7 +48,7 @@ def load_scan(folder: str | PathLike[str], groups: Collection[str] | None = None
             f"The folder holds {others} runs of earlier studies, which are left out; "
             "`phaseline analyze` takes them all."
         )
-    versions = {name: version(name) for name in ("phaseline", "numpy", "numba")}
+    versions = {"phaseline": __version__} | {name: version(name) for name in ("numpy", "numba")}
     return Scan(
         runs=as_replicas([run for _, run in usable]),
         physics=plan.layouts[usable[0][0].plan.layout].physics,
