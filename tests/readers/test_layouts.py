@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
-from phaseline import PhaselineError, read_files
+from phaseline import PhaselineError, read_files, scan_from_arrays
 
 COUPLINGS, ROWS = [2.1, 2.3, 2.5], 120
 
@@ -57,6 +58,12 @@ WRITERS = {
     "bare swap": (".dat", lambda p, t, c: f"E m\n{rows(t[:90])}m E\n{rows(t[90:][['m', 'E']])}"),
     "progress": (".dat", lambda p, t, c: f"# E m\n{rows(t[:50])}# run resumed\n{rows(t[50:])}"),
     "log": (".txt", lambda p, t, c: f"{PREAMBLE}Step E m\n{rows(counted(t))}{FOOTER}"),
+    "prose": (".dat", lambda p, t, c: f"# E m\n# Wolff algorithm\n{rows(t)}"),
+    "closing means": (".dat", lambda p, t, c: f"E m\n{rows(t)}\n# means, errors\n1.5 2.5\n.1 .2\n"),
+    "snapshot": (
+        ".npz",
+        lambda p, t, c: np.savez(p, **t, spins=np.ones((128, 128)), hist=range(999)),
+    ),
     "mat": (".mat", lambda p, t, c: savemat(p, {"out": {"E": t.E.values, "m": t.m.values}})),
     "xlsx": (".xlsx", lambda p, t, c: t.to_excel(p, startrow=2)),
     "record": (".npy", lambda p, t, c: np.save(p, t.to_records())),
@@ -261,3 +268,61 @@ def test_a_summary_beside_the_samples_is_left_out(tmp_path):
     each(tmp_path, ".csv", lambda p, t, c: t.assign(T=c).to_csv(index=False))
     means().to_csv(tmp_path / "summary.csv", index=False)
     assert_holds(read_files(tmp_path), warning="summary.csv is left out")
+
+
+@pytest.mark.parametrize("first", ["0 1", "16 2.3"])
+def test_a_first_line_of_other_numbers_is_no_sample(tmp_path, first):
+    each(tmp_path, ".dat", lambda p, t, c: f"{first}\n{rows(t)}")
+    assert_holds(read_files(tmp_path, pattern="T{T}.dat", columns=["E", "m"]))
+
+
+@pytest.mark.parametrize(
+    "line", ["# Ntime = {}", "# Lattice size: {}", "# dims = 8 8 {}", "# L {}"]
+)
+def test_ensembles_that_a_comment_tells_apart_are_no_replicas(tmp_path, line):
+    each(tmp_path, "_a.dat", lambda p, t, c: f"{line.format(4)}\nE m\n{rows(t)}")
+    (tmp_path / "T2.1_b.dat").write_text(f"{line.format(6)}\nE m\n{rows(samples(2.1, 1))}")
+    assert [run.replica for run in read_files(tmp_path, pattern="T{T}_*.dat").runs] == [0] * 4
+
+
+def test_sizes_in_a_path_or_an_array_are_no_replicas(tmp_path):
+    for side in (8, 16):
+        each(tmp_path, f"_L{side}.npz", lambda p, t, c, s=side: np.savez(p, **samples(c, s)))
+    with pytest.raises(PhaselineError, match=r"write L\{L\}"):
+        read_files(tmp_path, pattern="T{T}_*.npz")
+    runs = [{"params": {"T": t, "dims": [s, s]}, **samples(t, s)} for t in (1, 2) for s in (8, 16)]
+    assert {run.parameters["dims"] for run in scan_from_arrays(runs).runs} == {"8x8", "16x16"}
+
+
+def test_a_formula_in_a_comment_gives_no_parameter(tmp_path):
+    each(tmp_path, ".dat", lambda p, t, c: f"# J/T = {1 / c}\nE m\n{rows(t)}")
+    assert_holds(read_files(tmp_path, pattern="T{T}.dat"))
+
+
+def test_a_restart_with_a_new_seed_is_one_chain(tmp_path):
+    def write(path, table, coupling):
+        lost, kept = counted(table).assign(m=table.m.where(table.index < 60, 9)), counted(table)
+        return f"# seed = 1\nsweep E m\n{rows(lost[:90])}# seed = 2\n{rows(kept[60:])}"
+
+    each(tmp_path, ".dat", write)
+    assert_holds(read_files(tmp_path, pattern="T{T}.dat"), warning="30 samples again")
+
+
+def test_walkers_files_give_a_chain_for_each_coupling(tmp_path):
+    table = pd.concat([counted(samples(t)).assign(T=t) for t in COUPLINGS]).sort_index(
+        kind="stable"
+    )
+    walkers = np.random.default_rng(0).permuted(np.tile(COUPLINGS, (ROWS, 1)), axis=1).ravel()
+    each(tmp_path, ".csv", lambda p, t, c: table[walkers == c].to_csv(index=False))
+    scan = read_files(tmp_path, pattern="T{T}.csv")
+    assert_holds(replace(scan, runs=sorted(scan.runs, key=lambda run: run.parameters["T"])))
+
+
+def test_histograms_are_refused(tmp_path):
+    energies = np.arange(-60, 0, 2)
+    counts = pd.DataFrame(
+        {"E": energies, "count": 900 * np.exp(-(((energies + 30) / 9) ** 2)) // 1}
+    )
+    each(tmp_path, ".csv", lambda p, t, c: counts.to_csv(index=False))
+    with pytest.raises(PhaselineError, match="histogram"):
+        read_files(tmp_path, pattern="T{T}.csv")

@@ -132,3 +132,13 @@ def test_a_complex_column_serves_in_expressions():
     np.testing.assert_allclose(means, (loops**3).real.mean(axis=1), atol=0.2)
     with pytest.raises(PhaselineError, match="complex"):
         analyze(scan, detectors=[], order_parameters={"P": "P"})
+
+
+def test_a_solvers_iterations_do_not_order_the_rows():
+    table = table_of(along(), niter=lambda rng: rng.choice(9000, ROWS, replace=False))
+    assert scan_from_table(table).runs[0].samples["E"].tolist() == table["E"][:ROWS].tolist()
+
+
+def test_heating_and_cooling_are_two_chains():
+    scan = scan_from_table(table_of(along() + along()[-2::-1]).assign(beta=lambda t: 1 / t["T"]))
+    assert shape(scan) == (11, {ROWS}, ["E", "m"])

@@ -27,6 +27,7 @@ Tree = Mapping[str, Any]
 UNNAMED = ""
 """The key of an array that is all that its file holds."""
 _LONGEST_DESCRIPTION = 7
+_SHORTEST_SERIES = 50
 _SCALARS = {int, float, str, bool, type(None)}
 
 
@@ -41,6 +42,10 @@ def read_tree(
     scalars, arrays, groups = _sort(tree, name)
     scalars = {**(inherited or {}), **scalars}
     if by_coupling := _by_coupling(arrays, request):
+        taken = next(iter(by_coupling.values()))
+        findings.left_out |= {
+            key: "no series for each coupling" for key in arrays if key not in taken
+        }
         arrays, groups = {}, groups | by_coupling
     sources = [
         source
@@ -78,7 +83,8 @@ def _by_coupling(arrays: Mapping[str, NDArray[Any]], request: Request) -> dict[s
     series = {
         key: array if len(array) == len(values) else array.T
         for key, array in arrays.items()
-        if array.ndim == 2 and len(values) == min(array.shape) < max(array.shape)
+        if array.ndim == 2
+        and len(values) == min(array.shape) < max(array.shape) >= _SHORTEST_SERIES
     }
     if not series or len(np.unique(values)) < len(values):
         return {}
@@ -107,6 +113,8 @@ def _sort(
             array = _array(item, f"{name}: {key}")
             if array.size == 1 and not array.dtype.names and key != UNNAMED:
                 scalars[key] = _scalar(array)
+            elif _are_sides(key, array):
+                scalars[key] = "x".join(map(str, array.astype(int).ravel()))
             else:
                 arrays[key] = array
     # A group of scalars only, such as `parameters`, describes its neighbours.
@@ -116,9 +124,15 @@ def _sort(
     return scalars, arrays, groups
 
 
+def _are_sides(key: str, array: NDArray[Any]) -> bool:
+    """Of a lattice. As a label they keep the sizes apart."""
+    is_short = 1 < array.size <= 4 and array.dtype.kind in "iuf"
+    return is_short and bool(hints.SIDES.fullmatch(key)) and bool(np.all(array % 1 == 0))
+
+
 def _holds_only_scalars(item: Any) -> bool:
     if isinstance(item, Mapping):
-        return all(map(_holds_only_scalars, item.values()))
+        return all(hints.SIDES.fullmatch(k) or _holds_only_scalars(v) for k, v in item.items())
     if isinstance(item, list):
         return len(item) == 1 and not isinstance(item[0], Mapping | list)
     return np.size(item) == 1
@@ -126,6 +140,9 @@ def _holds_only_scalars(item: Any) -> bool:
 
 def _records(records: list[Tree]) -> Tree:
     """Records of scalars are the rows of a table. Other records are groups."""
+    first, *others = records
+    if len(others) > 1 and first.keys().isdisjoint(others[0]) and _holds_only_scalars(first):
+        return {**first, **_records(others)}  # The parameters, and then the samples.
     if {type(value) for record in records for value in record.values()} <= _SCALARS:
         return columns_of(pd.DataFrame(records))
     if all(map(_holds_only_scalars, records)):
@@ -158,7 +175,13 @@ def _source(
     arrays: Mapping[str, NDArray[Any]], name: str, request: Request, findings: Findings
 ) -> Source:
     arrays = {key: _upright(array, request.columns) for key, array in arrays.items()}
-    lengths = [len(array) for array in arrays.values()]
+    # A histogram or a last configuration may be longer than the series beside it.
+    series = [
+        each
+        for key, each in arrays.items()
+        if not hints.SUMMARY.fullmatch(key) and (each.ndim == 1 or len(set(each.shape)) > 1)
+    ]
+    lengths = [len(array) for array in series or arrays.values()]
     long = [length for length in lengths if 2 * length >= max(lengths)]
     rows = max(long, key=lambda length: (long.count(length), length))
     tables = [key for key, each in arrays.items() if len(each) == rows and each.ndim == 2]
@@ -168,7 +191,11 @@ def _source(
         is_flat = array.ndim == 2 and request.symmetry and not request.columns
         if len(array) != rows:
             findings.left_out[key] = f"{len(array)} values for {rows} samples, in {name}"
-            if len(array) >= _LONGEST_DESCRIPTION and 20 * len(array) >= rows:
+            if (
+                len(array) >= _LONGEST_DESCRIPTION
+                and 20 * len(array) >= rows
+                and any(array is each for each in series)
+            ):
                 findings.warnings.append(
                     f"{name}: {key} is left out, as its {len(array)} values cannot be paired "
                     f"with the {rows} samples."

@@ -15,7 +15,7 @@ from phaseline.readers.bookkeeping import leave_out_accumulated, take_counter
 from phaseline.readers.chain import Chain, as_chain, column_names, grouped, leave_out
 from phaseline.readers.configurations import Field, measure_configurations
 from phaseline.readers.grouping import split_runs
-from phaseline.readers.history import in_order, without_missing, without_unwritten
+from phaseline.readers.history import gaps, in_order, without_missing, without_unwritten
 from phaseline.readers.joining import join_files
 from phaseline.readers.known import built_in
 from phaseline.readers.means import without_means
@@ -72,16 +72,22 @@ def _runs_and_roles(
     _require_named_columns(chains, request)
     chains = without_unwritten(without_means(chains, request, findings), findings)
     chains = without_means(split_runs(require_some(chains), request, findings), request, findings)
-    counters = take_counter(chains, request, findings)
-    chains = [each for c in chains for each in in_order(c, counters.get(c, ""), findings)]
+    take_counter(chains, request, findings)
     chains = require_some(without_unwritten(chains, findings))
+    chains = [each for chain in chains for each in in_order(chain, findings)]
     roles = assign_roles(chains, request, findings)
     position = {chain.source.name: number for number, chain in enumerate(chains)}
 
-    chains = join_files(_alike(chains, [*roles.parameters, *roles.replica]), findings)
+    point = [name for name in roles.parameters if name not in roles.replica]
+    chains = join_files(_alike(chains, point), roles.replica, findings)
+    findings.warnings += [
+        f"{chain.place(rows)}: a gap in {chain.counter}; the samples on either side are taken as "
+        "consecutive."
+        for chain in chains
+        if len(rows := gaps(chain))
+    ]
     leave_out_accumulated(chains, request, findings)
     chains = require_some(without_missing(chains, findings))
-    point = [name for name in roles.parameters if name not in roles.replica]
     chains = without_repeats(_alike(chains, point), findings)
     return sorted(chains, key=lambda chain: (position[chain.source.name], chain.rows[0])), roles
 

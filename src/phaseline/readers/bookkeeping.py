@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from phaseline.readers import hints
@@ -33,16 +32,19 @@ def is_counter(name: str, values: NDArray[Any]) -> bool:
     head = head[np.isfinite(head)]
     steps = np.diff(head)
     if hints.COUNTER.fullmatch(name) and len(steps):
-        is_shuffled = is_whole(head) and 2 * len(pd.unique(head)) > len(head)
-        return is_shuffled or bool((steps >= 0).mean() >= USUAL)
+        if (steps >= 0).mean() >= USUAL:
+            return True
+        steps = np.diff(np.unique(values))
+        if 2 * len(steps) < len(values):
+            return False
     if len(steps) < SHORTEST_RUN or (steps > 0).mean() < USUAL:
         return False
     usual = np.median(steps)
     return bool((np.abs(steps - usual) <= 1e-3 * usual).mean() >= USUAL)
 
 
-def take_counter(chains: Sequence[Chain], request: Request, findings: Findings) -> dict[Chain, str]:
-    """Set each chain's `counts`, and give their column. Other counters, labels and text go too."""
+def take_counter(chains: Sequence[Chain], request: Request, findings: Findings) -> None:
+    """Set each chain's `counts`. Other counters, labels and text go too."""
     reasons, counters = {}, []
     for name in column_names(chains):
         columns = _probed(name, chains)
@@ -56,14 +58,12 @@ def take_counter(chains: Sequence[Chain], request: Request, findings: Findings) 
         elif _is_label(name, columns):
             reasons[name] = "a label"
     counters.sort(key=lambda name: (not hints.COUNTER.fullmatch(name), "index" in name.lower()))
-    taken = {}
     for chain in chains:
         if counter := next((name for name in counters if name in chain.columns), None):
             counts = chain.columns[counter]
             chain.counts = counts if counts.dtype.kind in "if" else counts.astype(np.float64)
-            taken[chain] = counter
+            chain.counter = counter
     leave_out(reasons, chains, findings)
-    return taken
 
 
 def leave_out_accumulated(chains: Sequence[Chain], request: Request, findings: Findings) -> None:
@@ -75,7 +75,7 @@ def leave_out_accumulated(chains: Sequence[Chain], request: Request, findings: F
         columns = _probed(name, chains)
         if _is_total([each[:HEAD] for each in columns], 0) and _is_total(columns, SHORTEST_RUN):
             reasons[name] = "a running total or a clock"
-        elif 2 * sum(map(_is_running_mean, columns)) > len(columns):
+        elif 2 * sum(_is_running_mean(name, each) for each in columns) > len(columns):
             reasons[name] = "a running mean"
     leave_out(reasons, chains, findings)
 
@@ -97,10 +97,14 @@ def _is_total(columns: Sequence[NDArray[Any]], fewest_moves: int) -> bool:
     return bool(forth >= fewest_moves and back <= 0.03 * forth)
 
 
-def _is_running_mean(values: NDArray[Any]) -> bool:
-    """Its steps shrink as 1/n, so that they are a quarter as large after four times the rows."""
-    steps = np.abs(np.diff(values[:HEAD].astype(np.float64)))
+def _is_running_mean(name: str, values: NDArray[Any]) -> bool:
+    """Its steps go either way and shrink as 1/n; or it is called a mean, and hardly moves."""
+    head = values[:HEAD].astype(np.float64)
+    steps = np.diff(head)
     if (rows := len(steps) // 16) < 4:
         return False
-    early, middle, late = (steps[k * rows : 2 * k * rows].mean() for k in (1, 3, 8))
-    return bool(early > 1.8 * middle > 3.2 * late > early / 8)
+    early, middle, late = (np.abs(steps[k * rows : 2 * k * rows]).mean() for k in (1, 3, 8))
+    if hints.AVERAGE.search(name) and early > 1.3 * late and np.mean(steps**2) < head.var() / 10:
+        return True
+    rises = np.mean(steps[rows : 6 * rows] > 0)
+    return bool(early > 1.8 * middle > 3.2 * late > early / 8 and 0.3 < rises < 0.7)

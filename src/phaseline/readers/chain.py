@@ -35,6 +35,8 @@ class Chain:
     """For each column of text, what its codes stand for. The code -1 is an empty cell."""
     counts: NDArray[Any] | None = None
     """The sweep of each row, if a column gave it."""
+    counter: str = ""
+    """That column's name."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -42,7 +44,8 @@ class Chain:
     def take(self, index: slice | NDArray[Any]) -> Chain:
         columns = {name: values[index] for name, values in self.columns.items()}
         counts = None if self.counts is None else self.counts[index]
-        return Chain(self.source, self.rows[index], columns, dict(self.labels), self.words, counts)
+        rows, labels = self.rows[index], dict(self.labels)
+        return Chain(self.source, rows, columns, labels, self.words, counts, self.counter)
 
     def place(self, index: slice | NDArray[Any] | list[int] = slice(1)) -> str:
         return self.source.place(self.rows[index])
@@ -69,7 +72,7 @@ class Chain:
         )
         rows = np.arange(1, sum(map(len, parts)) + 1)
         counts = np.concatenate([each.counts for each in parts if each.counts is not None])
-        return Chain(source, rows, columns, self.labels, self.words, counts)
+        return replace(self, source=source, rows=rows, columns=columns, counts=counts)
 
 
 def column_names(chains: Iterable[Chain]) -> list[str]:
@@ -104,6 +107,13 @@ def is_whole(values: NDArray[Any]) -> bool:
     return values.dtype.kind != "f" or not np.any(np.abs(values - np.rint(values)) > 0)
 
 
+def differ(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    """Two series whose middle halves do not meet, or of which one is several times as wide."""
+    tails = (each[-HEAD:].astype(np.float64) for each in (first, second))
+    lows, highs = np.transpose([np.nanquantile(each, [0.25, 0.75]) for each in tails])
+    return bool(lows.max() > highs.min() or max(highs - lows) > 3 * min(highs - lows))
+
+
 def as_chain(source: Source, findings: Findings) -> Chain:
     """All its rows. A complex column z becomes real(z) and imag(z)."""
     chain = Chain(source, source.table.index.to_numpy(), {}, dict(source.scalars))
@@ -126,8 +136,8 @@ def as_chain(source: Source, findings: Findings) -> Chain:
             findings.warnings.append(
                 f"{source.name}: {name} is taken as {held}, though a comment gives {value}."
             )
-        elif name not in chain.columns:
-            chain.labels.setdefault(name, value)
+        elif name not in chain.columns and _agree(held, value):
+            set_label(chain.labels, name, value, source.name)
     return chain
 
 

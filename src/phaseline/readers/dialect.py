@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from phaseline.errors import PhaselineError
+from phaseline.readers import hints
 from phaseline.readers.source import MAX_COLUMNS, default_name, require_within
 
 MISSING = [
@@ -116,13 +117,37 @@ def find_layout(head: Sequence[str], name: str, is_named: bool) -> Layout | None
         return None
     _refuse_ambiguous_commas(dialect, lines, first, name)
     filled = [any(cells) for cells in zip(*rows, strict=True)]
-    above = [index for index in reversed(range(first)) if head[index].strip(" \t,;")]
-    for index in sorted(above, key=lambda index: not lines[index]):
-        if header := _header(head[index], dialect, filled):
-            # Two full rows of words are names and units. Between blanks, the first may be a title.
-            if index and dialect.separator and dialect.separator in lines[index - 1]:
-                header = _header(lines[index - 1], dialect, filled) or header
-            return Layout(dialect, width, numeric, header, index + 1)
+    above = [
+        index
+        for index in reversed(range(first))
+        if head[index].strip(" \t,;") and not re.match('@.*"', head[index])
+    ]
+    # R writes no name for its column of row names.
+    lead = f"index{dialect.separator or ' '}" * lines[first].startswith('"')
+    headers = {
+        index: header
+        for index in above
+        if (
+            header := _header(head[index], dialect, filled)
+            or _header(lead + lines[index], dialect, filled)
+        )
+    }
+    if headers:
+        index = max(
+            headers, key=lambda at: (bool(lines[at]), _share_of_symbols(headers[at]) >= 0.5)
+        )
+        header = headers[index]
+        # Two full rows of words are names and units. Between blanks, the first may be a title.
+        if index and dialect.separator and dialect.separator in lines[index - 1]:
+            header = _header(lines[index - 1], dialect, filled) or header
+        return Layout(dialect, width, numeric, header, index + 1)
+    wrapped = _header(head[above[0]], dialect, filled * 2) if above and width > 1 else None
+    if wrapped and _share_of_symbols(wrapped) == 1 and not is_named:
+        raise PhaselineError(
+            f"{name}, line {above[0] + 1}: {2 * width} names stand above {width} columns, as if "
+            "each row were wrapped; write each on one line, or give --columns"
+        )
+    first += _is_no_sample([dialect.split(line) for line in lines[first : first + _PROBED]])
     plain = [index for index in above if lines[index]]
     if plain and dialect.separator and dialect.separator in lines[plain[0]] and not is_named:
         raise PhaselineError(
@@ -132,6 +157,22 @@ def find_layout(head: Sequence[str], name: str, is_named: bool) -> Layout | None
     while first and lines[first - 1].strip() and set(dialect.split(lines[first - 1])) <= {*MISSING}:
         first -= 1
     return Layout(dialect, width, numeric, None, first)
+
+
+def _share_of_symbols(names: Sequence[str]) -> float:
+    return sum(bool(hints.SYMBOL.fullmatch(name)) for name in names) / len(names)
+
+
+def _is_no_sample(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row is pandas' header 0, 1, 2, or has a count above fractions."""
+    first, *others = rows
+    given = [cell for cell in first if cell]
+    if len(given) > 1 and given == list(map(str, range(len(given)))):
+        return True
+    columns = zip(first, *(row for row in others if len(row) == len(first)), strict=True)
+    return len(others) > 8 and any(
+        top.isdigit() and all("." in cell for cell in below) for top, *below in columns
+    )
 
 
 def _is_meant_as_number(cell: str) -> bool:

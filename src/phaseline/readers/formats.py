@@ -171,7 +171,8 @@ def _json(content: bytes, by_lines: bool, name: str, findings: Findings) -> Tree
     if not by_lines:
         document = json.loads(content, object_pairs_hook=unique)
         return _from_pandas(document) if isinstance(document, dict) else {UNNAMED: document}
-    if (table := regular.json_lines(content)) is not None:
+    # A first record of parameters would leave its columns empty in all the others.
+    if (table := regular.json_lines(content)) is not None and table[:2].notna().all(axis=None):
         return {UNNAMED: columns_of(table)}
     records, lines = [], (content + b" ").splitlines()
     for number, line in enumerate(lines, start=1):

@@ -41,6 +41,7 @@ def split_runs(chains: list[Chain], request: Request, findings: Findings) -> lis
         _leave_out_if_measured(name, chains, findings)
         chains = _split(chains, name)
     for name in _hinted(chains, request):
+        _leave_out_if_measured(name, chains, findings)
         if _bears_out_its_name(name, chains):
             chains = _split(chains, name)
     while found := _next_label(chains, request):
@@ -48,7 +49,7 @@ def split_runs(chains: list[Chain], request: Request, findings: Findings) -> lis
     for name in column_names(chains):
         if name not in request.observables and _is_constant(name, chains):
             chains = _split(chains, name)
-        elif name in (*hints.COUPLINGS, *hints.PARAMETERS):
+        elif name in hints.COUPLINGS:
             _leave_out_if_measured(name, chains, findings)
     for chain in chains:  # A stored mean of E must not stand in for its samples.
         chain.labels = {k: value for k, value in chain.labels.items() if k not in chain.columns}
@@ -96,9 +97,14 @@ def _is_constant(name: str, chains: Sequence[Chain]) -> bool:
 
 
 def _leave_out_if_measured(name: str, chains: Sequence[Chain], findings: Findings) -> None:
-    """Such as the temperature of molecular dynamics, where the path gives the thermostat's."""
-    given = [chain for chain in chains if name in chain.labels]
-    if any(map(_is_fast, columns_called(name, given))):
+    """Where the path gives it too. In molecular dynamics that is the thermostat's temperature,
+    and in parallel tempering only the one at which a walker began."""
+    given = [chain for chain in chains if name in chain.labels and name in chain.columns]
+    moving = [each for each in columns_called(name, given) if len(changes(each)) > SHORTEST_RUN]
+    if moving and len(pd.unique(moving[0])) <= len({chain.labels[name] for chain in given}):
+        for chain in given:
+            del chain.labels[name]
+    elif moving:
         leave_out({name: "measured, beside the parameter of that name"}, given, findings)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from phaseline.readers import hints
 from phaseline.readers.arrays import Tree
 from phaseline.readers.source import MAX_BYTES, Findings, require_within
 
@@ -34,11 +36,11 @@ def read_hdf5(path: Path, findings: Findings) -> Tree:
                 size += math.prod(item.shape) * item.dtype.itemsize
                 require_within(MAX_BYTES, size, "bytes", str(path))
                 datasets[key] = item
-                tree = _attributes(item, "iuf") | tree
             else:
                 findings.left_out[key] = f"a link that is not followed, in {path}"
         arrays = {key: _values(item, path, findings) for key, item in datasets.items()}
-        return tree | _written(arrays, datasets, f"{path}{group.name.rstrip('/')}", findings)
+        arrays = _written(arrays, datasets, f"{path}{group.name.rstrip('/')}", findings)
+        return _with_attributes(arrays, datasets) | tree
 
     with _open(path) as file:
         return read(file, (file,))
@@ -57,7 +59,23 @@ def _open(path: Path) -> Any:
 
 def _attributes(item: Any, kinds: str) -> dict[str, Any]:
     found = ((key, value) for key, value in item.attrs.items() if not key.startswith("MATLAB_"))
-    return {k: v for k, v in found if np.size(v) == 1 and np.asarray(v).dtype.kind in kinds}
+    return {
+        k: v
+        for k, v in found
+        if (np.size(v) == 1 or hints.SIDES.fullmatch(k)) and np.asarray(v).dtype.kind in kinds
+    }
+
+
+def _with_attributes(arrays: dict[str, NDArray[Any]], datasets: dict[str, Any]) -> dict[str, Any]:
+    """Datasets whose attributes give different couplings or sizes are different runs."""
+    own = {key: _attributes(dataset, "iuf") for key, dataset in datasets.items()}
+    merged = {name: value for each in own.values() for name, value in each.items()}
+    varying = {k for each in own.values() for k, v in each.items() if np.any(v != merged[k])}
+    if varying.isdisjoint((*hints.COUPLINGS, *hints.PARAMETERS)):
+        return {name: value for name, value in merged.items() if name not in varying} | arrays
+    known = "|".join(map(re.escape, varying))
+    stems = {key: re.sub(rf"_?(?:{known})?=?\d[\d.]*", "", key).strip("_") for key in own}
+    return {key: own[key] | {stems[key] or "value": arrays[key]} for key in own}
 
 
 def _values(dataset: Any, path: Path, findings: Findings) -> NDArray[Any]:

@@ -10,8 +10,11 @@ COUPLINGS = ("T", "beta", "temperature", "Temperature", "temp", "kappa0", "delta
 SIZES = ("L", "size", "volume")
 PARAMETERS = ("q", "slices", "topology", "dimension", "lattice", *SIZES)
 
+SIDES = re.compile(
+    r"(?i)(\w+_)?(dims?|dimensions|shape|sides|sizes?|lattice|latt|extents?|grid|geometry)"
+)
 REPLICA = re.compile(
-    rf"(?!ReP)(?i:(run|rep|replica|chain|stream|seed|{START})(_?(id|no|name|index))?)"
+    rf"(?!ReP)(?i:(run|rep|replica|chain|stream|walker|seed|{START})(_?(id|no|name|index))?)"
 )
 PHASE = re.compile(r"(?i)(\w+_)?(label|class)|phase(_id|_name)?|(is_)?(dis)?ordered")
 COUNTER = re.compile(
@@ -20,11 +23,20 @@ COUNTER = re.compile(
 )
 TIME = re.compile(r"(?i:time\w*|tau|\w+_time)|t")
 SETTING = re.compile(
-    r"(?i).*(sweep|step|iter|mcs|therm|equil|burn|warm|meas|sampl|skip|thin|stride|bin|accept"
-    r"|time(?!_?slice)|date|elapsed|cpu|thread|proc|host|node|version|algo|update|block|chunk"
-    r"|checkpoint|job|rank).*"
+    r"(?i)(\w+_|n|num|mc)?(sweep|step|iter|mcs|therm|equil|burn|warm|meas|sampl|skip|thin|stride"
+    r"|bins?$|accept|date|elapsed|seconds|cpu|gpu|thread|proc|host|version|commit|git|algo|update"
+    r"|block|chunk|checkpoint|job|rank|pid|tau_?int)\w*|(\w+_|wall|run)?time"
 )
 """Of the sampler or the job, and not of the ensemble."""
+AVERAGE = re.compile(r"(?i)avg|ave|mean|running|cum")
+SUMMARY = re.compile(
+    r"(?i)(\w+_)?(hist(ogram)?|counts?|freq(uency)?|bins?|edges|acf|err(or)?)(_\w+)?"
+)
+"""A column of a histogram, a correlation function or the like."""
+SYMBOL = re.compile(
+    r"(?i).{1,3}|.*[\d_(|<].*|(energ|magn|plaq|poly|action|time|sweep|step|accept).*"
+)
+"""More like the name of a column than like a word of a sentence."""
 UNNAMED_COLUMN = re.compile(r"(?i)column\d+|values?|data")
 
 CHAIN_WORD = re.compile(
@@ -32,6 +44,8 @@ CHAIN_WORD = re.compile(
     r"|hot|cold|up|down|heating|cooling|random|(dis)?ordered)?\d*"
 )
 """A word in a file's name that tells chains apart, and not observables."""
+PARAMETER_WORD = re.compile(r"(L[xst]?|N[st]?|V|size|q|h)\d+")
+"""A word in a file's name that tells ensembles apart."""
 CONTINUED = re.compile(r"(?i)(?<![a-z])(part|restart(ed)?|resumed?|cont(inued)?|segment)(?![a-z])")
 """In the name of a file that goes on where another stopped."""
 PROGRESS = re.compile(
@@ -41,11 +55,11 @@ PROGRESS = re.compile(
 """In a comment on how a job goes."""
 
 
-def has_error_columns(names: list[str]) -> bool:
-    """Such as `U` with `dU` or `U_err`, or `mean` with `error`."""
+def error_columns(names: list[str]) -> list[str]:
+    """Such as `dU` or `U_err` beside `U`, or `error` beside `mean`."""
     spelling = re.compile(
         r"(?i)(?:d|err(?:or)?_?|sigma_?|std_?)(.+)|(.+?)_?(?:err(?:or)?|std|sem)|err(?:or)?"
     )
     found = filter(None, map(spelling.fullmatch, names))
     stems = {re.sub(r"_?(mean|avg)$|^(mean|avg)_?", "", name) for name in names}
-    return any((each[1] or each[2] or "") in stems for each in found)
+    return [each[0] for each in found if (each[1] or each[2] or "") in stems]

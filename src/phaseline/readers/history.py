@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -13,23 +14,23 @@ from phaseline.readers.bookkeeping import USUAL
 from phaseline.readers.chain import HEAD, SHORTEST_RUN, Chain, leave_out
 from phaseline.readers.source import Findings
 
+_SHORTEST_PASS = 50
 
-def in_order(chain: Chain, counter: str, findings: Findings) -> list[Chain]:
+
+def in_order(chain: Chain, findings: Findings) -> list[Chain]:
     """After a restart the later rows count. A chain that starts over is a replica."""
     if (counts := chain.counts) is None or len(counts) < 2:
-        return [chain]
-    steps = np.diff(counts)
+        return _passes(chain)
+    steps, counter = np.diff(counts), chain.counter
     back = np.flatnonzero(steps <= 0) + 1
     if not len(back):
-        if len(gaps := np.flatnonzero(steps > 1.5 * np.median(steps[:HEAD])) + 1):
-            findings.warnings.append(
-                f"{chain.place(gaps)}: a gap in {counter}; "
-                "the samples on either side are taken as consecutive."
-            )
         return [chain]
+    last_digit = 10 ** (np.floor(np.log10(max(1, counts[-1]))) - 5)
+    if steps.min() == 0 and counts[back[0]] >= 1e6 and steps[back[0] :].max() <= last_digit:
+        return [replace(chain, counts=None)]  # Printed with six digits, too few to tell.
     if len(np.unique(counts)) == len(counts):
         findings.notes.append(f"{chain.source.name}: rows were put in the order of {counter}.")
-        return in_order(chain.take(np.argsort(counts)), counter, findings)
+        return in_order(chain.take(np.argsort(counts)), findings)
     if len(back) > max(2, (1 - USUAL) * len(steps)):
         raise PhaselineError(
             f"{chain.place(back[:1])}: {counter} repeats again and again, so several chains are "
@@ -39,14 +40,28 @@ def in_order(chain: Chain, counter: str, findings: Findings) -> list[Chain]:
     if anew:
         findings.warnings.append(f"{chain.place(anew)}: {counter} starts over; a replica begins.")
         parts = (chain.take(slice(*ends)) for ends in pairwise([0, *anew, len(chain)]))
-        return [each for part in parts for each in in_order(part, counter, findings)]
+        return [each for part in parts for each in in_order(part, findings)]
     lowest_later = np.r_[np.fmin.accumulate(counts[::-1])[::-1][1:], np.inf]
     repeated = counts >= lowest_later
     findings.warnings.append(
         f"{chain.place(back)}: {counter} goes back, as after a restart; "
         f"{repeated.sum()} earlier samples that were made again are left out."
     )
-    return in_order(chain.take(~repeated), counter, findings)
+    return in_order(chain.take(~repeated), findings)
+
+
+def gaps(chain: Chain) -> NDArray[np.intp]:
+    """The rows before which sweeps are missing."""
+    steps = np.diff([0, 1] if chain.counts is None or len(chain) < 2 else chain.counts)
+    return np.flatnonzero(steps > 1.5 * np.median(steps[:HEAD])) + 1
+
+
+def _passes(chain: Chain) -> list[Chain]:
+    """A table that comes back to a coupling, as in heating and cooling, holds two chains."""
+    edges = [0, *np.flatnonzero(np.diff(chain.rows) > _SHORTEST_PASS) + 1, len(chain)]
+    if not 2 < len(edges) <= 5 or min(np.diff(edges)) < _SHORTEST_PASS:
+        return [chain]
+    return [chain.take(slice(*ends)) for ends in pairwise(edges)]
 
 
 def _begins_alike(chain: Chain, row: int) -> bool:

@@ -15,22 +15,37 @@ from numpy.typing import NDArray
 
 from phaseline.errors import PhaselineError
 from phaseline.readers import hints
-from phaseline.readers.chain import HEAD, Chain, grouped
+from phaseline.readers.chain import Chain, differ, grouped
+from phaseline.readers.history import gaps
 from phaseline.readers.source import Findings, listed
 
 
-def join_files(points: Sequence[Sequence[Chain]], findings: Findings) -> list[Chain]:
-    """Each of `points` holds the chains that no parameter and no replica label tells apart."""
+def join_files(
+    points: Sequence[Sequence[Chain]], replica: Sequence[str], findings: Findings
+) -> list[Chain]:
+    """Each of `points` holds the chains that no parameter tells apart. `replica` are labels."""
     words = [_own_words([chain.source.name for chain in point]) for point in points]
+    for point, own in zip(points, words, strict=True):
+        _refuse_parameters_in_names(point, own, replica)
     _name_observables(points, words)
+
+    def labels(chain: Chain) -> tuple[Any, ...]:
+        """A restart may print a new seed in its comments."""
+        return tuple(chain.labels.get(k) for k in replica if k not in chain.source.remarks)
+
     joined = []
     for point, own in zip(points, words, strict=True):
-        marks = {name: tuple(filter(hints.CHAIN_WORD.fullmatch, own[name])) for name in own}
-        replicas = {name: tuple(filter(_names_a_replica, marks[name])) for name in own}
-        alike = grouped(point, [(frozenset(c.columns), replicas[c.source.name]) for c in point])
-        whole = [chain for parts in alike for chain in _in_turn(parts, findings)]
-        mates = grouped(whole, [marks[chain.source.name] for chain in whole])
-        joined += [chain for files in mates for chain in _side_by_side(files, findings)]
+        whole = []
+        for alike in grouped(point, [frozenset(chain.columns) for chain in point]):
+            alike = _interleaved(alike)
+            for parts in grouped(alike, map(labels, alike)):
+                whole += _in_turn(parts, own, findings)
+        marks = [
+            (*labels(c), *filter(hints.CHAIN_WORD.fullmatch, own[c.source.name])) for c in whole
+        ]
+        joined += [
+            each for files in grouped(whole, marks) for each in _side_by_side(files, findings)
+        ]
     return joined
 
 
@@ -43,8 +58,17 @@ def _own_words(names: Sequence[str]) -> dict[str, list[str]]:
     return {name: list(Counter(each) - shared) for name, each in words.items()}
 
 
-def _names_a_replica(word: str) -> bool:
-    return not (word.isdigit() or hints.CONTINUED.search(word))
+def _refuse_parameters_in_names(
+    point: Sequence[Chain], words: Mapping[str, list[str]], replica: Sequence[str]
+) -> None:
+    for name, own in words.items():
+        found = next(filter(None, map(hints.PARAMETER_WORD.fullmatch, own)), None)
+        if found and len(grouped(point, [tuple(map(c.labels.get, replica)) for c in point])) == 1:
+            raise PhaselineError(
+                f"{name} has the parameters of {next(k for k in words if k != name)}, but its "
+                f"path says {found[0]}; in --pattern, write {found[1]}{{{found[1]}}} there, or "
+                f"{found[1]}{{replica}} if they are replicas"
+            )
 
 
 def _name_observables(
@@ -62,9 +86,9 @@ def _name_observables(
             if chain.columns and all(map(hints.UNNAMED_COLUMN.fullmatch, chain.columns)):
                 telling = (w for w in own[chain.source.name] if not hints.CHAIN_WORD.fullmatch(w))
                 kinds[chain] = "_".join(telling)
-                series[kinds[chain]] = [*chain.columns.values()][-1][-HEAD:]
+                series[kinds[chain]] = [*chain.columns.values()][-1]
         for kind in sorted(series)[1:]:
-            differences[min(series), kind].append(_differ(series[min(series)], series[kind]))
+            differences[min(series), kind].append(differ(series[min(series)], series[kind]))
     shares = {pair: np.mean(each) for pair, each in differences.items() if len(each) > 1}
     most = max(shares.values(), default=0)
     named = {c: c.source.observable for point in points for c in point if c.source.observable}
@@ -82,45 +106,59 @@ def _name_observables(
         }
 
 
-def _differ(first: NDArray[Any], second: NDArray[Any]) -> bool:
-    """Their middle halves do not meet, or one is several times as wide."""
-    lows, highs = np.transpose(
-        [np.nanquantile(1.0 * each, [0.25, 0.75]) for each in (first, second)]
-    )
-    return bool(lows.max() > highs.min() or max(highs - lows) > 3 * min(highs - lows))
+def _interleaved(parts: list[Chain]) -> list[Chain]:
+    """In parallel tempering each walker's file holds some of the sweeps at a coupling."""
+    if len(parts) < 2 or 2 * sum(len(gaps(part)) > 1 for part in parts) <= len(parts):
+        return parts
+    sweeps = [part.counts for part in parts if part.counts is not None]
+    counts = np.concatenate(sweeps)
+    if len(sweeps) < len(parts) or len(np.unique(counts)) < len(counts):
+        return parts
+    return [parts[0].followed_by(parts[1:]).take(np.argsort(counts))]
 
 
-def _in_turn(parts: Sequence[Chain], findings: Findings) -> list[Chain]:
-    """A file continues another if its sweeps go on from there. The later rows count.
-
-    Replicas with unequal thermalisation overlap in their sweeps too, so an overlap must hold the
-    same samples, or the file's name must say that it continues.
-    """
+def _in_turn(
+    parts: Sequence[Chain], words: Mapping[str, list[str]], findings: Findings
+) -> list[Chain]:
+    """Each part continues the chain that its sweeps go on from. The later rows count."""
     sweeps = {part: part.counts for part in parts if part.counts is not None and len(part) > 1}
-    starts = {part: counts[0] for part, counts in sweeps.items()}
-    if not 1 < len(parts) == len(set(starts.values())) == len({part.source for part in parts}):
-        return list(parts)
-    first, *others = sorted(parts, key=starts.__getitem__)
-    chains = [[first]]
-    for part in others:
-        last = chains[-1][-1]
-        repeated = sweeps[last] >= starts[part]
-        if repeated.any():
-            row = np.argmax(repeated)
-            is_same = all(each[row] == part.columns[k][0] for k, each in last.columns.items())
-            goes_on = is_same or bool(hints.CONTINUED.search(part.source.name))
-        else:
-            goes_on = starts[part] - sweeps[last][-1] <= 1.5 * (sweeps[last][1] - starts[last])
-        if not goes_on:
-            chains.append([])
-        elif repeated.any():
+    chains = [[part] for part in parts if part not in sweeps]
+    by_start = sorted(sweeps, key=lambda part: sweeps[part][0])
+    for part in by_start:
+        is_later = sweeps[part][0] > sweeps[by_start[0]][0]
+        open_ends = (
+            [c for c in chains if c[-1] in sweeps and _goes_on(c[-1], part)] if is_later else []
+        )
+        # Of several streams, it belongs to the one whose name is most like its own.
+        likeness = [
+            len({*words[c[-1].source.name]} & {*words[part.source.name]}) for c in open_ends
+        ]
+        if likeness.count(max(likeness, default=0)) != 1:
+            chains.append([part])
+            continue
+        chain = open_ends[np.argmax(likeness)]
+        if (repeated := sweeps[chain[-1]] >= sweeps[part][0]).any():
             findings.warnings.append(
-                f"{last.place(repeated)}: left out, as {part.source.name} makes these "
+                f"{chain[-1].place(repeated)}: left out, as {part.place()} makes these "
                 f"{repeated.sum()} samples again, after a restart."
             )
-            chains[-1][-1] = last.take(~repeated)
-        chains[-1].append(part)
+            chain[-1] = chain[-1].take(~repeated)
+        chain.append(part)
     return [first.followed_by(others) if others else first for first, *others in chains]
+
+
+def _goes_on(earlier: Chain, later: Chain) -> bool:
+    """Replicas with unequal thermalisation overlap in their sweeps too. So an overlap must hold
+    the same samples, unless the file is the same or its name says that it continues."""
+    before, after = earlier.counts, later.counts
+    if before is None or after is None or after[0] <= before[0] or earlier.source is later.source:
+        return False
+    if earlier.source.name == later.source.name or hints.CONTINUED.search(later.source.name):
+        return True
+    if after[0] > before[-1]:
+        return bool(after[0] - before[-1] <= 1.5 * (before[1] - before[0]))
+    row = np.searchsorted(before, after[0])
+    return all(values[row] == later.columns[name][0] for name, values in earlier.columns.items())
 
 
 def _side_by_side(files: Sequence[Chain], findings: Findings) -> list[Chain]:

@@ -46,11 +46,19 @@ def _sign_of_means(chain: Chain, request: Request) -> str | None:
         if name not in chain.words and name not in request.observables
     }
     couplings = {*(request.couplings or hints.COUPLINGS)} - {*chain.labels}
-    has_errors = hints.has_error_columns(list(numbers))
-    if has_errors and (len(chain) < _FEWEST_BINS or {"mean", "error"} <= {*numbers}):
-        return "it has few rows, and columns of errors"
+    errors = hints.error_columns(list(numbers))
+    # `dE` may also be the change of the energy in one step.
+    is_counted = any(hints.COUNTER.fullmatch(k) or hints.TIME.fullmatch(k) for k in numbers)
+    if errors and (
+        len(chain) < _FEWEST_BINS or ("err" in "".join(errors).lower() and not is_counted)
+    ):
+        return "it has columns of errors"
+    has_axis = not is_counted and any(map(_is_monotonic, numbers.values()))
+    for name in filter(hints.SUMMARY.fullmatch, numbers if has_axis else ()):
+        if "err" in name.lower() or np.mean(np.diff(numbers[name]) ** 2) < numbers[name].var() / 2:
+            return f"its column {name} belongs to a histogram or a curve"
     for name, axis in numbers.items():
-        if name in couplings and has_errors and 8 * len(np.unique(axis)) > len(axis):
+        if name in couplings and errors and 8 * len(np.unique(axis)) > len(axis):
             return f"it has columns of errors, and few rows for each {name}"
         is_clock = hints.TIME.fullmatch(name) or hints.COUNTER.fullmatch(name)
         if _is_monotonic(axis) and (name in couplings or not (is_clock or is_whole(axis))):

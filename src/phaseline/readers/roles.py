@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from phaseline.errors import PhaselineError
 from phaseline.readers import hints
-from phaseline.readers.chain import Chain, without_float32_noise
+from phaseline.readers.chain import Chain, differ, grouped, without_float32_noise
 from phaseline.readers.grouping import refuse_two_readings
 from phaseline.readers.source import Findings, Request
 from phaseline.scan import LADDER, START, Value
@@ -100,8 +101,9 @@ def _guess_coupling(labels: Labels, names: Sequence[str], declared: Collection[s
     likely = [name for name in varying if name in known]
     most = max((_count(labels, name) for name in likely), default=0)
     choices = [name for name in likely if _count(labels, name) == most] or varying
-    if len(choices) == 1:
-        return choices[0]
+    # Such as T and beta, which name the same points.
+    if len(choices) == 1 or (likely and _count(labels, *choices) == most):
+        return max(choices, key=lambda name: name in declared)
     if choices:
         raise PhaselineError(
             f"{' and '.join(choices)} all vary; name one with --coupling, or two for a diagram"
@@ -126,28 +128,66 @@ def _is_scanned(
     scans: dict[Value, set[tuple[Value, ...]]] = {}
     for each in held:
         scans.setdefault(each[name], set()).add(tuple(each[key] for key in couplings))
-    others = [each for each in point if each not in couplings]
-    if (
-        2 * sum(len(found) > 1 for found in scans.values()) <= len(scans)
-        or _count(held, name, *others) == _count(held, *others)
-        or any(_count(held, name) == _count(held, name, k) == _count(held, k) for k in couplings)
-    ):
-        return False
-    may_be_charge = 0 in scans and all(isinstance(value, int) for value in scans)
-    points, runs = _count(held, *point), _count(held, name, *point)
+    points, runs = _count(labels, *point), _count(labels, name, *point)
     is_remark = any(name in chain.source.remarks for chain in chains)
     if hints.SETTING.fullmatch(name) and (runs == points or is_remark):
         return False
-    if runs > points and (not may_be_charge or runs >= 0.75 * points * len(scans)):
-        return True
-    ordered = sorted(held, key=lambda each: [each[key] for key in couplings])
-    takes_turns = sum(a[name] != b[name] for a, b in pairwise(ordered)) > 2 * (len(scans) - 1)
-    if takes_turns and not may_be_charge and min(map(len, scans.values())) > 2:
-        return True
-    if runs == points and set(scans) <= {0, 1}:
+    others = [each for each in point if each not in couplings]
+    if _count(held, name, *others) == _count(held, *others):
+        if runs == points or not _absence_matters(chains, name, point):
+            return False
+    elif not _have_scans([len(found) for found in scans.values()]):
         return False
-    evidence = f"has a value for each run, and other {' and '.join(couplings)} for each value"
+    elif runs > points:
+        may_be_charge = 0 in scans and all(isinstance(value, int) for value in scans)
+        if not may_be_charge or runs >= 0.75 * points * len(scans) or len(scans) == 2:
+            return True
+    elif _takes_turns(chains, name, couplings):
+        if not all(isinstance(value, int) for value in scans) or _zigzags(chains, name, couplings):
+            return True
+    elif set(scans) <= {0, 1}:
+        return False
+    evidence = "differs between runs, and may or may not make them different ensembles"
     refuse_two_readings(next(c for c in chains if name in c.labels).source.name, name, evidence)
+
+
+def _have_scans(couplings: Sequence[int]) -> bool:
+    """From the couplings at each value of a label. A value can recur by chance."""
+    return min(couplings) > 1 or 2 * sum(each for each in couplings if each > 2) > sum(couplings)
+
+
+def _absence_matters(chains: Sequence[Chain], name: str, point: Sequence[str]) -> bool:
+    """Whether the runs that lack a label differ from those at the same point that have it."""
+    found = []
+    for replicas in grouped(chains, [tuple(map(chain.labels.get, point)) for chain in chains]):
+        if len(kinds := {name in chain.labels: chain.columns for chain in replicas}) == 2:
+            shared = kinds[True].keys() & kinds[False].keys()
+            found.append(any(differ(kinds[True][key], kinds[False][key]) for key in shared))
+    return 2 * sum(found) > len(found)
+
+
+def _along(chains: Sequence[Chain], name: str, couplings: Sequence[str]) -> list[Chain]:
+    held = (chain for chain in chains if name in chain.labels)
+    return sorted(held, key=lambda chain: [chain.labels[key] for key in couplings])
+
+
+def _takes_turns(chains: Sequence[Chain], name: str, couplings: Sequence[str]) -> bool:
+    """Along the coupling, as where each value has its own grid over one range."""
+    values = [chain.labels[name] for chain in _along(chains, name, couplings)]
+    return sum(a != b for a, b in pairwise(values)) > 2 * (len(set(values)) - 1)
+
+
+def _zigzags(chains: Sequence[Chain], name: str, couplings: Sequence[str]) -> bool:
+    """Whether a mean or a width makes a far longer way along one scan than along one for each."""
+    ordered = _along(chains, name, couplings)
+    shared = [key for key in ordered[0].columns if all(key in chain.columns for chain in ordered)]
+
+    def way(scan: Sequence[Chain]) -> NDArray[np.float64]:
+        moments = [[f(c.columns[k]) for k in shared for f in (np.mean, np.std)] for c in scan]
+        return np.abs(np.diff(moments, axis=0)).sum(axis=0)
+
+    apart = sum(map(way, grouped(ordered, [chain.labels[name] for chain in ordered])))
+    return bool(np.any(way(ordered) > 1.5 * apart))
 
 
 def mirrors_coupling(chains: Sequence[Chain], name: str, coupling: str) -> bool:

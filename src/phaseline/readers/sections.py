@@ -18,9 +18,12 @@ Text = bytes | mmap.mmap
 
 _NAME = r"[^\W\d]\w*"
 _VALUE = rf"(?:{NUMBER})(?:[dD][-+]?\d+)?(?![\w/*^+:-]|[.,]\d)"
+_SIDES = r"\d+(?:(?: ?x ?| )\d+){1,3}(?![\w.])"
+_KNOWN = "|".join([*hints.COUPLINGS, *hints.SIZES])
 _ASSIGNMENT = re.compile(
-    rf"(?<![\w.])({_NAME})\s*=\s*(?:({_VALUE})|({_NAME})(?![\w./(-]|\s*=))"
-    rf"|(?:^[\s#%!@/\"]*|[,;]\s*)({_NAME})\s*:\s*({_VALUE})"
+    rf"(?<![\w./*^])({_NAME})\s*=\s*({_SIDES}|{_VALUE}|{_NAME}(?![\w./(-]|\s*=))"
+    rf"|(?<![\w./*^])({_NAME})\s*:\s+({_SIDES}|{_VALUE})"
+    rf"|^[\s#%!]+({_KNOWN})\s+({_VALUE})\s*$"
 )
 _WORDS = rb"(?:[ \t,;|\"]*+[A-Za-z_][^\s,;|]*+)++[ \t,;|\r]*+(?=\n)"
 _INTERRUPTION = re.compile(
@@ -36,13 +39,13 @@ def remarks_in(lines: Iterable[str]) -> dict[str, Value]:
     """From `T = 2.3`, `L=16, start=hot` or `beta: 0.4`. A name with two values gives none."""
     found: dict[str, set[Value]] = {}
     for line in lines:
-        for name, number, word, label, labelled in _ASSIGNMENT.findall(line):
-            if text := (number or labelled).lower().replace("d", "e"):
-                found.setdefault(name or label, set()).add(
-                    int(text) if text.isdigit() else float(text)
-                )
-            elif name not in (*hints.COUPLINGS, *hints.SIZES):
-                found.setdefault(name, set()).add(word)
+        for groups in _ASSIGNMENT.findall(line):
+            name, text = filter(None, groups)
+            if re.fullmatch(_VALUE, text):
+                number = int(text) if text.isdigit() else float(text.lower().replace("d", "e"))
+                found.setdefault(name, set()).add(number)
+            elif name not in (*hints.COUPLINGS, *hints.SIZES) or text[0].isdigit():
+                found.setdefault(name, set()).add(text)
     return {name: values.pop() for name, values in found.items() if len(values) == 1}
 
 

@@ -75,14 +75,15 @@ def condensed(messages: Sequence[str]) -> list[str]:
         kinds.setdefault(re.sub(r"(\S*[\d/]\S*\s*)+", "", message), []).append(message)
     found = []
     for first, *others in kinds.values():
-        places = listed([re.split(r",? \w+ \d|: | is ", each)[0] for each in others])
-        found += [f"{first} Likewise: {places}."] if len(others) > 2 else [first, *others]
+        places = [re.split(r"(?<=\d)(?:,| and) \d|: | is ", each)[0] for each in others]
+        likewise = f"{first} Likewise: {listed(places, '; ')}."
+        found += [likewise] if len(others) > 2 else [first, *others]
     return found
 
 
-def listed(items: Sequence[Any] | NDArray[Any]) -> str:
+def listed(items: Sequence[Any] | NDArray[Any], separator: str = ", ") -> str:
     more = f" and {len(items) - _LISTED} more" if len(items) > _LISTED else ""
-    return ", ".join(map(str, items[:_LISTED])) + more
+    return separator.join(map(str, items[:_LISTED])) + more
 
 
 def require_within(limit: int, count: int, things: str, name: str) -> None:

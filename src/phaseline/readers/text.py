@@ -24,6 +24,13 @@ _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _HEAD_BYTES = 4 << 20
 _HEAD_LINES = 2000
 _TAIL_LINES = 50
+_TAIL_BYTES = 1 << 14
+_SUMMARY = re.compile(rb"(?i)\n[#%!][^\n]*(?:mean|average|error|result|summary).*(?:\n.*){,3}\s*\Z")
+"""A closing comment with a few rows below it."""
+_SPACED_COMPLEX = re.compile(
+    rb"(?<=\d) ([-+]) (?=[\d.eE+-]+im\b)|(?<=\() +(?=[-\d.eE+]+, *[-\d])"
+    rb"|(?<=\d)(,) +(?=[-\d.eE+]+\))"
+)
 _FORTRAN_EXPONENT = re.compile(rb"[dD](?<=\d.)[-+](?=\d)")
 _COMMENT_LINE = re.compile(rb"#(?<![^\n]#)(?!N/A|NUM!|DIV/0!|VALUE!)[^\n]*")
 
@@ -63,6 +70,8 @@ def _with_plain_signs(content: Text, name: str) -> Text:
     head = content[:_HEAD_BYTES]
     if b"\n" not in head:
         content = content[:].replace(b"\r", b"\n")
+    if _SPACED_COMPLEX.search(head[-200:]):  # As Julia and Fortran print them.
+        content = _SPACED_COMPLEX.sub(rb"\1\2", content[:])
     if not head.isascii():
         content = content[:].replace("\N{MINUS SIGN}".encode(), b"-")
         content = content[:].replace("\N{NO-BREAK SPACE}".encode(), b" ")
@@ -201,7 +210,8 @@ class _Body:
         return (dialect.separator or " ").join(quoted).encode()
 
     def _without_footer(self, content: Text, layout: Layout) -> Text:
-        end, has_words = len(content), False
+        summary = _SUMMARY.search(content, max(self.start, len(content) - _TAIL_BYTES))
+        end, has_words = (summary.start() + 1, True) if summary else (len(content), False)
         while end > self.start:
             begin = max(content.rfind(b"\n", 0, end - 1) + 1, self.start)
             cells = layout.dialect.split(without_comment(decode(content[begin:end])))

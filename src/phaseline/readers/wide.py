@@ -15,8 +15,8 @@ from phaseline.scan import Value
 def as_long(source: Source, request: Request) -> list[Source]:
     """A source for each value, from names such as `T=2.3` or `m_T2.3`. Other columns go to all."""
     table = source.table
-    if table.shape[1] > max(100, 8 * len(table)) and table.columns[-1].startswith(
-        ("column", "data")
+    if table.shape[1] > max(100, 8 * len(table)) and re.fullmatch(
+        r"column\d+|.+\(\d+\)", table.columns[-1]
     ):
         raise PhaselineError(
             f"{source.name} has {len(table)} rows and {table.shape[1]} columns, but a row must be "
@@ -31,7 +31,10 @@ def as_long(source: Source, request: Request) -> list[Source]:
         values, rest = _in_name(column, missing, is_asked=len(request.couplings) == 1)
         if values and not given & {*values}:
             points.setdefault(tuple(values.items()), {})[column] = rest or default_name(0)
-    if len(points) < 2:
+    # T1 and T2 may be two observables.
+    if len(points) < 2 or not any(
+        re.search(r"[.=]|^\d", k) for each in points.values() for k in each
+    ):
         return [source]
     shared = [name for name in table if not any(name in names for names in points.values())]
     sources = []
@@ -49,8 +52,9 @@ def _in_name(column: str, couplings: list[str], is_asked: bool) -> tuple[dict[st
         return {couplings[0]: float(column)}, ""
     if re.fullmatch(rf"(?:[^\W\d]\w*\s*=\s*{NUMBER}[\s,;_]*)+", column):
         return {k: float(v) for k, v in re.findall(rf"([^\W\d_]\w*)\s*=\s*({NUMBER})", column)}, ""
-    known = "|".join(map(re.escape, couplings))
-    found = re.search(rf"(?<![^\W_])({known})(?:\s*=\s*|_?(?=\d+\.\d))({NUMBER})", column)
-    if not (couplings and found):
+    names = [*couplings, *hints.SIZES]
+    pattern = rf"(?<![^\W_])({'|'.join(map(re.escape, names))})\s*[=_]?\s*({NUMBER})(?![^\W_])"
+    values: dict[str, Value] = {key: float(text) for key, text in re.findall(pattern, column)}
+    if values.keys().isdisjoint(couplings):
         return {}, column
-    return {found[1]: float(found[2])}, column.replace(found[0], "").strip(" _()[],:@")
+    return values, re.sub(pattern, "", column).strip(" _()[],:@")
