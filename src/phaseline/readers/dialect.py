@@ -69,7 +69,7 @@ class Layout:
 
 
 def decode(line: bytes) -> str:
-    return line.decode("utf-8-sig", errors="replace").rstrip("\r")
+    return line.decode(errors="replace").removeprefix("\ufeff").rstrip("\r")
 
 
 def without_comment(line: str) -> str:
@@ -84,7 +84,9 @@ def find_layout(head: Sequence[str], name: str, is_named: bool) -> Layout | None
     lines = [without_comment(line) for line in head]
     probe = list(filter(re.compile(r"\d").search, lines))
     probe = probe[:: max(1, len(probe) // _PROBED)]
-    dialect = max(_DIALECTS, key=lambda each: _fitness(each, probe))
+    marks = {None, ".", "\t", *"".join(probe)}
+    possible = [each for each in _DIALECTS if {each.separator, each.decimal} <= marks]
+    dialect = max(possible, key=lambda each: _fitness(each, probe))
     rows = _typical_rows(dialect, probe)
     if not rows:
         return None

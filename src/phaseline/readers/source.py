@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -99,13 +100,11 @@ def named(table: pd.DataFrame, names: Sequence[str], place: str) -> pd.DataFrame
             f"{place}: there are {table.shape[1]} columns, and --columns names {len(names)}; "
             f"name each, with {SKIP} for one to skip"
         )
-    kept = pd.Index([name for name in names if name != SKIP])
-    if kept.has_duplicates:
+    if twice := [name for name, count in Counter(names).items() if count > 1 and name != SKIP]:
         raise PhaselineError(
-            f"{place}: two columns are called {kept[kept.duplicated()][0]!r}; "
-            "rename one, or give --columns"
+            f"{place}: two columns are called {twice[0]!r}; rename one, or give --columns"
         )
-    table = table.set_axis(list(names), axis="columns")
+    table = table if list(table) == list(names) else table.set_axis(list(names), axis="columns")
     return table.drop(columns=SKIP) if SKIP in names else table
 
 

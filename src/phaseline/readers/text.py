@@ -23,6 +23,7 @@ from phaseline.scan import Value
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _HEAD_BYTES = 4 << 20
 _HEAD_LINES = 2000
+_FEW_LINES = 120
 _TAIL_LINES = 50
 _TAIL_BYTES = 1 << 14
 _SUMMARY = re.compile(rb"(?i)\n[#%!][^\n]*(?:mean|average|error|result|summary).*(?:\n.*){,3}\s*\Z")
@@ -84,8 +85,7 @@ class _Body:
     def __init__(self, content: Text, name: str, skipped: int, request: Request) -> None:
         self.name, self.skipped, self.columns = name, skipped, request.columns
         self.findings = Findings()
-        head = content[:_HEAD_BYTES].split(b"\n", _HEAD_LINES)
-        head = head[:-1] if len(head) > 2 else head
+        head = _head(content)
         lines = list(map(decode, head))
         self.layout = find_layout(lines, name, request.columns is not None)
         self.is_plain, self.clean = False, None
@@ -134,9 +134,8 @@ class _Body:
         return table.set_axis(names, axis="columns")
 
     def _with_exponents(self, content: Text) -> Text:
-        for exponent in set(
-            _FORTRAN_EXPONENT.findall(content[self.start : self.start + (1 << 16)])
-        ):
+        head = content[self.start : self.start + (1 << 16)]
+        for exponent in set(_FORTRAN_EXPONENT.findall(head) if b"d" in head.lower() else ()):
             content = content[:].replace(exponent, b"E" + exponent[1:])
         return content
 
@@ -245,6 +244,18 @@ class _Body:
             f"{self.name}, line {number}: left out, because it looks half-written."
         )
         return body
+
+
+def _head(content: Text) -> list[bytes]:
+    """The whole lines that show the layout: few, if rows of plain numbers begin early."""
+    lines = content[:_HEAD_BYTES].split(b"\n", _HEAD_LINES)
+    lines = lines[:-1] if len(lines) > 2 else lines
+    is_plain = not b"".join(lines[_FEW_LINES // 4 : _FEW_LINES]).translate(
+        None, b"0123456789+-.eE,; \t\r"
+    )
+    return (
+        lines[:_FEW_LINES] if is_plain and all(map(bytes.strip, lines[:_FEW_LINES][-9:])) else lines
+    )
 
 
 def _read_csv(body: pa.Buffer, layout: Layout, **options: Any) -> pd.DataFrame:
