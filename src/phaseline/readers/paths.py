@@ -91,7 +91,7 @@ def find_files(paths: Sequence[str], pattern: Pattern | None, findings: Findings
     if not files:
         found = f": {listed(skipped)} {reason}" if skipped else ""
         found = found or ", other than what phaseline wrote or hidden files"
-        raise PhaselineError(f"{listed(paths)} holds no runs and no files to read{found}")
+        raise PhaselineError(f"there are no runs and no files to read in {listed(paths)}{found}")
     if skipped:
         doubtful = pattern and any(_is_wanted(file, None) for file in skipped)
         (findings.warnings if doubtful else findings.notes).append(
