@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from phaseline.errors import PhaselineError
 from phaseline.readers import hints
@@ -133,17 +132,18 @@ def _is_scanned(
     if hints.SETTING.fullmatch(name) and (runs == points or is_remark):
         return False
     others = [each for each in point if each not in couplings]
-    if _count(held, name, *others) == _count(held, *others):
+    may_be_charge = 0 in scans and all(isinstance(value, int) for value in scans)
+    is_alias = any(_count(held, name, k) == _count(held, k) == len(scans) for k in couplings)
+    if is_alias or _count(held, name, *others) == _count(held, *others):
         if runs == points or not _absence_matters(chains, name, point):
             return False
     elif not _have_scans([len(found) for found in scans.values()]):
         return False
     elif runs > points:
-        may_be_charge = 0 in scans and all(isinstance(value, int) for value in scans)
         if not may_be_charge or runs >= 0.75 * points * len(scans) or len(scans) == 2:
             return True
-    elif _takes_turns(chains, name, couplings):
-        if not all(isinstance(value, int) for value in scans) or _zigzags(chains, name, couplings):
+    elif (turns := _turns(held, name, couplings)) > 2 * (len(scans) - 1):
+        if not may_be_charge or (len(scans) == 2 and turns >= 0.8 * (len(held) - 1)):
             return True
     elif set(scans) <= {0, 1}:
         return False
@@ -166,28 +166,10 @@ def _absence_matters(chains: Sequence[Chain], name: str, point: Sequence[str]) -
     return 2 * sum(found) > len(found)
 
 
-def _along(chains: Sequence[Chain], name: str, couplings: Sequence[str]) -> list[Chain]:
-    held = (chain for chain in chains if name in chain.labels)
-    return sorted(held, key=lambda chain: [chain.labels[key] for key in couplings])
-
-
-def _takes_turns(chains: Sequence[Chain], name: str, couplings: Sequence[str]) -> bool:
-    """Along the coupling, as where each value has its own grid over one range."""
-    values = [chain.labels[name] for chain in _along(chains, name, couplings)]
-    return sum(a != b for a, b in pairwise(values)) > 2 * (len(set(values)) - 1)
-
-
-def _zigzags(chains: Sequence[Chain], name: str, couplings: Sequence[str]) -> bool:
-    """Whether a mean or a width makes a far longer way along one scan than along one for each."""
-    ordered = _along(chains, name, couplings)
-    shared = [key for key in ordered[0].columns if all(key in chain.columns for chain in ordered)]
-
-    def way(scan: Sequence[Chain]) -> NDArray[np.float64]:
-        moments = [[f(c.columns[k]) for k in shared for f in (np.mean, np.std)] for c in scan]
-        return np.abs(np.diff(moments, axis=0)).sum(axis=0)
-
-    apart = sum(map(way, grouped(ordered, [chain.labels[name] for chain in ordered])))
-    return bool(np.any(way(ordered) > 1.5 * apart))
+def _turns(labels: Labels, name: str, couplings: Sequence[str]) -> int:
+    """How often it changes along the coupling: often, if each value has a grid over one range."""
+    ordered = sorted(labels, key=lambda each: [each[key] for key in couplings])
+    return sum(one[name] != other[name] for one, other in pairwise(ordered))
 
 
 def mirrors_coupling(chains: Sequence[Chain], name: str, coupling: str) -> bool:
