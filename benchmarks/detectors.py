@@ -5,21 +5,21 @@ from functools import partial
 
 import numpy as np
 from ring import ring_study
-from sklearn import cluster, ensemble, linear_model, mixture, neighbors, neural_network, svm, tree
+from sklearn import cluster, linear_model, mixture, neighbors, neural_network, reweighter, svm, tree
 from timing import PHASELINE, command, fastest, header, lead, row, run, scratch, timed
 
 import phaseline
-from phaseline.analysis.dataset import Dataset
-from phaseline.analysis.paper import TRAINING_ROWS
+from phaseline.analysis.learning.protocol import TRAINING_ROWS
+from phaseline.analysis.measure.dataset import Dataset
 from phaseline.detectors import DETECTORS, load_detector
 
 PEERS = {
     "decision-tree": tree.DecisionTreeClassifier(),
-    "gradient-boosted-trees": ensemble.GradientBoostingClassifier(),
+    "gradient-boosted-trees": reweighter.GradientBoostingClassifier(),
     "logistic-regression": linear_model.LogisticRegression(),
     "nearest-neighbors": neighbors.KNeighborsClassifier(),
     "neural-network": neural_network.MLPClassifier(),
-    "random-forest": ensemble.RandomForestClassifier(),
+    "random-forest": reweighter.RandomForestClassifier(),
     "support-vector-machine": svm.SVC(),
     "agglomerate": cluster.AgglomerativeClustering(),
     "dbscan": cluster.DBSCAN(),

@@ -8,10 +8,10 @@ import numpy as np
 from timing import ROOT, header, row, run
 
 import phaseline
-from phaseline.analysis.brackets import hysteresis_loops
-from phaseline.report.intervals import outcome_plot
-from phaseline.report.plot import COLOURS, RED, STYLE
-from phaseline.report.wording import location_text
+from phaseline.analysis.scaling.brackets import hysteresis_loops
+from phaseline.report.figures.intervals import outcome_plot
+from phaseline.report.figures.plot import COLOURS, RED, STYLE
+from phaseline.report.text.wording import location_text
 
 LINEAR = "logistic-regression"
 CLASSIFIERS = 7
@@ -43,7 +43,7 @@ def estimates(result):
         peaks = [size.median_peak, *(each.peak for each in size.order_parameters.values())]
         row(
             size.size,
-            f"{size.trusted.sum()} of {len(size.points)}",
+            f"{size.equilibrated.sum()} of {len(size.points)}",
             hysteresis_loops(size.points) or None,
             size.ends,
             with_sides(size.median_crossing),
@@ -99,8 +99,8 @@ def single_histogram(size, source=4.77):
     """The paper's formula with no safeguard, to each other run's own kappa0 and kappa4."""
 
     def series(index):
-        chain = size.points[index].usable[0]
-        table = chain.run.samples[chain.health.cut :]
+        chain = size.points[index].counted[0]
+        table = chain.run.samples[chain.convergence.burn_in :]
         scores = size.detectors[LINEAR].scores[index][0].mean(axis=1, dtype=float)
         return chain, table, [table.eval("N4 / N41 - 1").to_numpy(), scores]
 
@@ -116,7 +116,7 @@ def single_histogram(size, source=4.77):
             mean = phaseline.jackknife(lambda mean: mean, direct)
             cells += [mean, f"{weights @ values / weights.sum():.4f}"]
         row(f"{coupling:g}", weights.sum() ** 2 / (weights @ weights), *cells)
-    print(f"{len(table)} samples with tau = {chain.health.tau:.0f};", size.reweighting)
+    print(f"{len(table)} samples with tau = {chain.convergence.tau:.0f};", size.reweighting)
 
 
 def epsilons(folder, default):
@@ -126,7 +126,7 @@ def epsilons(folder, default):
         "epsilon", "median crossing", "of logistic regression", "OP2 shifts by", "chi-square", "of"
     )
     for label, size in {"default": default, **{k: v.sizes[0] for k, v in parts.items()}}.items():
-        mean, settled = size.order_parameters["OP2"].mean, size.trusted & default.trusted
+        mean, settled = size.order_parameters["OP2"].mean, size.equilibrated & default.equilibrated
         pulls = (mean.values - reference.values) / np.hypot(mean.errors, reference.errors)
         row(
             label,

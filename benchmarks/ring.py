@@ -20,7 +20,7 @@ class Point(Parameters):
     slices: int
 
 
-class Draws(SimpleChain):
+class Resamples(SimpleChain):
     def sample(self, count, spacing):
         size, tilt, slices = self.point.L, self.point.g - 0.43, self.point.slices
         noise = self.rng.normal(size=(count, 3 + len(KINDS) * max(slices, 1)))
@@ -71,10 +71,10 @@ class Ring(SimpleModel):
         return dict.fromkeys(self.physics(point).features, 0.0)
 
     def start(self, point, seed, thermalisation):
-        return Draws(**vars(super().start(point, seed, thermalisation)))
+        return Resamples(**vars(super().start(point, seed, thermalisation)))
 
     def restore(self, point, state):
-        return Draws(**vars(super().restore(point, state)))
+        return Resamples(**vars(super().restore(point, state)))
 
 
 def ring_study(folder, samples, couplings, sizes=1, slices=4):

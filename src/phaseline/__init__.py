@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from phaseline.analysis import Options as Options
-    from phaseline.analysis.standalone import reweight as reweight
+    from phaseline.analysis.measure.arrays import reweight as reweight
     from phaseline.campaign.reporting import analyze as analyze
     from phaseline.campaign.reporting import analyze_files as analyze_files
     from phaseline.campaign.reporting import analyze_folder as analyze_folder
@@ -62,7 +62,7 @@ _MODULES = {
     "write_report": "report",
     "Estimate": "stats.estimate",
     "jackknife": "stats.jackknife",
-    "reweight": "analysis.standalone",
+    "reweight": "analysis.measure.arrays",
     "Triangulation": "models.cdt.triangulation",
     "load_triangulation": "runs.states",
     "load_state": "runs.states",

@@ -19,7 +19,7 @@ from phaseline.errors import Interrupted, PhaselineError
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from phaseline.analysis.result import Result
+    from phaseline.result import Result
     from phaseline.runs.status import Status
 
 app = typer.Typer(

@@ -93,11 +93,8 @@ class Run:
     """Its own, in a scan whose runs do not share one, such as CDT with 3 and with 4 slices."""
     ladder: str | None = None
     """Runs with the same name swapped configurations, and their samples are simultaneous."""
-
-    @property
-    def has_known_start(self) -> bool:
-        """A simulated run without a `start` began as its model does. A user's file may not say."""
-        return self.start is not None or "thermalisation" in self.provenance
+    is_thermalised: bool | None = None
+    """Whether its sampler saw it reach equilibrium before the first sample, if that is known."""
 
 
 @dataclass(frozen=True)
@@ -148,3 +145,7 @@ def as_replicas(runs: Sequence[Run]) -> list[Run]:
         numbered.append(replace(run, replica=counts[point], start=start))
         counts[point] += 1
     return numbered
+
+
+def label(name: str, value: Value) -> str:
+    return f"{name} = {value:.10g}" if isinstance(value, float) else f"{name} = {value}"

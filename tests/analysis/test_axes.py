@@ -3,7 +3,7 @@ import pytest
 
 import phaseline
 from phaseline import Options, PhaselineError, Physics, Run, Scan
-from phaseline.analysis import axes
+from phaseline.analysis.prepare import axes
 from toy_model import Toy, write_study
 
 ONE = Options(detectors=["logistic-regression"])

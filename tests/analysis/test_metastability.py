@@ -10,7 +10,9 @@ EXACT = 1 / np.log(1 + np.sqrt(10))
 
 
 def states(result):
-    return {c.health.state for size in result.sizes for point in size.points for c in point.chains}
+    return {
+        c.convergence.state for size in result.sizes for point in size.points for c in point.chains
+    }
 
 
 def misses(result):

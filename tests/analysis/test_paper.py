@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from phaseline.analysis import Options, analyze, pipeline
-from phaseline.analysis.observables import MAX_COPIES, symmetry_copies
-from phaseline.analysis.result import Studies
+from phaseline.analysis.prepare.observables import MAX_COPIES, symmetry_copies
 from phaseline.detectors import DETECTORS, supervised
+from phaseline.result.learning import Studies
 from synthetic import RING, chain, ring_scan, scan_of
 
 LOGISTIC = "logistic-regression"

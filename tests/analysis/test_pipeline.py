@@ -41,7 +41,7 @@ def test_thermalisation_is_cut():
     scan = ring_scan()
     hot = edited(scan, 0, lambda table: table.assign(x=table.x + 12 * (table.index < 50)))
     (size,) = analyze(hot, ONE).sizes
-    assert size.points[0].chains[0].health.cut >= 50
+    assert size.points[0].chains[0].convergence.burn_in >= 50
     assert size.median_crossing.value == pytest.approx(crossing_of(scan).value, abs=0.002)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 import phaseline
 from phaseline import Options, PhaselineError
-from phaseline.analysis.preparation import prepare
+from phaseline.analysis.prepare.scan import prepare
 from synthetic import chain, scan_of
 
 GRID = np.linspace(0.1, 1, 10)
@@ -50,7 +50,7 @@ def test_health_is_not_judged_on_the_signed_series():
     scan = magnet(np.random.default_rng(0), lambda: np.where(np.arange(SAMPLES) < 400, 1, -1))
     options = Options(detectors=["logistic-regression"], order_parameters=["m"])
     (size,) = phaseline.analyze(scan, options).sizes
-    assert all(point.is_trusted for point in size.points)
+    assert all(point.is_equilibrated for point in size.points)
     assert list(size.order_parameters) == ["abs(m)"]
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from phaseline.analysis import Options, analyze
-from phaseline.analysis.points import gather
+from phaseline.analysis.chains.points import gather
 from phaseline.models import get_model
 from phaseline.scan import Run, Scan
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from phaseline.analysis import Options, analyze
-from phaseline.analysis.constraints import linear_constraints
-from phaseline.analysis.histograms import _edges
-from phaseline.analysis.paper import _condensed
-from phaseline.stats.resampling import moments
+from phaseline.analysis.learning.histograms import _edges
+from phaseline.analysis.learning.identities import linear_identities
+from phaseline.analysis.learning.protocol import _condensed
+from phaseline.stats.blocking import moments
 from synthetic import RING, SLICES, chain, ring_scan, scan_of
 
 LOGISTIC = "logistic-regression"
@@ -69,12 +69,12 @@ def test_constraints_are_short_equations():
     columns = {"a": a, "b": b, "sum": 3 * a + b / 2 - 4, "c": c, "twin": c, "root": c * 2**0.5}
     columns |= {"nearly": a + 1e-4 * noise, "most": np.maximum(a, b)}
     samples = np.column_stack(list(columns.values()))
-    found = linear_constraints(samples, list(columns))
+    found = linear_identities(samples, list(columns))
     assert len(found) == 3 and str(found[0]) == "2 sum + 8 = 6 a + b"
     for each in found:
         total = sum(value * columns[name] for name, value in each.coefficients.items())
         assert total == pytest.approx(each.constant, abs=1e-6)
-    assert linear_constraints(samples[[0, 1, 2] * 50], list(columns)) == []
+    assert linear_identities(samples[[0, 1, 2] * 50], list(columns)) == []
 
 
 def test_the_control_has_two_peaks_in_the_probability_and_one_in_the_observable():
@@ -96,5 +96,5 @@ def test_the_kept_scores_have_the_moments_of_all_copies(ring):
     assert vars(kept.variance) == pytest.approx(vars(exact.variance), rel=1e-5)
     found = ring.detectors[LOGISTIC]
     assert [replica.mean() for (replica,) in found.scores] == pytest.approx(
-        found.signal.mean.values, abs=1e-6
+        found.response.mean.values, abs=1e-6
     )

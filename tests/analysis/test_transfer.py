@@ -13,9 +13,9 @@ import pytest
 
 import phaseline
 from phaseline import Options, PhaselineError, Physics, Run, Scan
-from phaseline.analysis.transfer_images import binarise
-from phaseline.analysis.transfer_probes import principal_components
+from phaseline.analysis.learning.cnn_images import binarise
 from phaseline.detectors import cnn
+from phaseline.report.figures.cnn_probes import principal_components
 from phaseline.scan import Configurations
 from phaseline.stats.estimate import Estimate
 from phaseline.stats.location import Curve, level_crossing
@@ -77,9 +77,9 @@ def test_the_crossing_is_where_the_output_has_its_critical_value(monkeypatch):
     found = detect(noise_scan())
     sharp = found.crossing.estimate
     assert abs(sharp.value - 0.23) < 2 * sharp.error < 0.02
-    assert found.transfer.by_energy == found.crossing
-    assert found.transfer.energy.value == pytest.approx(-2 * (1 - 2 * 0.23 * 0.77))
-    assert found.transfer.magnetisation.value == pytest.approx(1 - 2 * 0.23, abs=0.01)
+    assert found.cnn.by_energy == found.crossing
+    assert found.cnn.energy.value == pytest.approx(-2 * (1 - 2 * 0.23 * 0.77))
+    assert found.cnn.magnetisation.value == pytest.approx(1 - 2 * 0.23, abs=0.01)
     use(monkeypatch, Roughness(2 * 0.23 * 0.77, error=0.01))
     assert detect(noise_scan()).crossing.estimate.error > max(sharp.error, 0.01 / 1.08)
 
@@ -107,7 +107,7 @@ def test_a_jump_or_hysteresis_gives_an_interval(monkeypatch, scan, interval):
     use(monkeypatch, Roughness(2 * 0.23 * 0.77))
     found = detect(scan())
     assert found.crossing.jump == pytest.approx(interval)
-    assert found.transfer.boundary_dimension is None
+    assert found.cnn.boundary_dimension is None
 
 
 def test_a_scan_that_misses_the_level_or_has_no_configurations_says_so(monkeypatch, tmp_path):

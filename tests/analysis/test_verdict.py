@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from known_answers import CROSSOVERS, FEATURELESS, TRANSITIONS, potts_scan
 from phaseline.analysis import Options, analyze
-from phaseline.report.answer import headline
+from phaseline.report.text.answer import headline
 from phaseline.scan import Physics, Run, Scan
 from synthetic import chain
 
@@ -117,7 +117,7 @@ def test_reweighted_probabilities_and_order_parameters_pass_through_the_points(i
     scan = only(ising, lambda L, T: L == 16)
     (size,) = judged(scan, detectors=["logistic-regression"], reweighting=method).sizes
     signals = [size.order_parameters["m"]]
-    signals += [found.signal for found in size.detectors.values() if found.signal]
+    signals += [found.response for found in size.detectors.values() if found.response]
     for signal in signals:
         (band,) = signal.bands
         for direct, reweighted in [
@@ -196,7 +196,7 @@ def first_order():
 
 def test_a_run_marked_unthermalised_counts_if_it_visits_both_phases(first_order):
     size = judged(marked_unthermalised(first_order, 18, 0.706)).sizes[-1]
-    assert size.trusted.all()
+    assert size.equilibrated.all()
 
 
 def test_a_peak_that_falls_in_a_gap_spoils_neither_the_value_nor_the_order(first_order):
@@ -207,7 +207,7 @@ def test_a_peak_that_falls_in_a_gap_spoils_neither_the_value_nor_the_order(first
     )
     result = judged(replace(scan, runs=[metastable if r is run else r for r in scan.runs]))
     (found,) = result.transitions
-    assert not result.sizes[-1].trusted.all()
+    assert not result.sizes[-1].equilibrated.all()
     assert abs(found.position.value - 1 / np.log(1 + np.sqrt(10))) < 2 * found.position.error
     assert found.order.kind == "first"
 

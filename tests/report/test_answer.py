@@ -14,10 +14,10 @@ from rich.console import Console
 import phaseline
 from known_answers import CROSSOVERS, FEATURELESS, TRANSITIONS, potts_scan
 from phaseline.analysis import Options
-from phaseline.analysis.order import FIRST, Order
-from phaseline.report.estimates import parts_plot
-from phaseline.report.plot import unbroken
+from phaseline.curves import unbroken
+from phaseline.report.figures.estimates import parts_plot
 from phaseline.report.terminal import show
+from phaseline.result.verdict import Order, OrderKind
 from synthetic import ring_scan, scan_of
 
 VERDICT_ONLY = Options(detectors=[])
@@ -79,14 +79,16 @@ def test_each_verdict_has_its_sentence(scan, words):
 
 def test_several_transitions_share_the_sentence(ising):
     (one,) = ising.transitions
-    other = replace(one, order=Order(FIRST, ""), position=replace(one.position, value=1.3))
+    other = replace(
+        one, order=Order(OrderKind.FIRST, ""), position=replace(one.position, value=1.3)
+    )
     both = f"at T = {one.position} and a first-order transition at T = {other.position}"
     assert both in str(with_findings(ising, one, other))
 
 
 def test_a_jump_is_an_interval(jump):
     assert "between T = 0.68 and 0.72, where the samples jump" in str(jump)
-    torn = replace(jump.transitions[0], order=Order(FIRST, "chains stay apart"))
+    torn = replace(jump.transitions[0], order=Order(OrderKind.FIRST, "chains stay apart"))
     assert "first-order transition between T = 0.68" in str(with_findings(jump, torn))
 
 
@@ -136,7 +138,7 @@ def test_result_json_holds_the_evidence(ising, folder):
     expected = {"infinite_volume": True, "order": "continuous", "interval": None}
     assert found.items() >= (vars(finding.position) | expected).items()
     assert found["shift_exponent"] == vars(finding.exponent)
-    assert [marks["size"] for marks in found["tracks"][0]["marks"]] == [8, 16, 32]
+    assert [pseudocritical["size"] for pseudocritical in found["tracks"][0]["marks"]] == [8, 16, 32]
     assert summary["advice"] == list(ising.evidence.advice)
     size = summary["sizes"][-1]
     assert size["reweighting"]["status"] == "ok"
@@ -172,9 +174,9 @@ def test_no_curve_crosses_a_gap_in_the_reweighting(jump):
 
 
 def test_a_curve_breaks_where_couplings_were_dropped(ising):
-    ensemble = ising.sizes[0].ensemble
-    couplings = np.delete(ensemble.pieces[0].couplings, 7)
-    assert unbroken(couplings, ensemble) == [slice(0, 7), slice(7, len(couplings))]
+    reweighter = ising.sizes[0].reweighter
+    couplings = np.delete(reweighter.pieces[0].couplings, 7)
+    assert unbroken(couplings, reweighter) == [slice(0, 7), slice(7, len(couplings))]
 
 
 def test_plot_draws_on_the_callers_axes_and_leaves_the_style(ising):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from phaseline.report.drawing import report_style, save_figure
-from phaseline.report.plot import log_y_axis, power_label
+from phaseline.report.figures.plot import log_y_axis, power_label
+from phaseline.report.figures.saving import report_style, save_figure
 
 
 def drawn(base):

@@ -76,8 +76,8 @@ def test_a_figures_numbers_are_the_results(report):
     result, folder = report
     table = pd.read_csv(folder / "figures" / "probability_L=8.csv").set_index("series")
     found = result.sizes[0].detectors[LOGISTIC]
-    assert table.value[LOGISTIC].tolist() == pytest.approx(found.signal.mean.values)
-    assert table.error[LOGISTIC].tolist() == pytest.approx(found.signal.mean.errors)
+    assert table.value[LOGISTIC].tolist() == pytest.approx(found.response.mean.values)
+    assert table.error[LOGISTIC].tolist() == pytest.approx(found.response.mean.errors)
     assert (table.low["crossing"], table.high["crossing"]) == pytest.approx(
         found.crossing.intervals[0]
     )

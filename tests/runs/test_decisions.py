@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from phaseline.analysis.refining.reading import Reading
 from phaseline.errors import PhaselineError
-from phaseline.runs.decisions import Decision, Decisions, Order
+from phaseline.planning.reading import Reading
+from phaseline.runs.decisions import Addition, Decision, Decisions
 
 STORED = Path(__file__).parent / "decisions-1"
 
@@ -17,7 +17,7 @@ def decisions(tmp_path):
 
 def test_format_1_is_read(decisions):
     first, last = decisions.read()
-    assert first.orders[0] == Order(parameters={"size": 8, "g": 0.125}, samples=200)
+    assert first.orders[0] == Addition(parameters={"size": 8, "g": 0.125}, samples=200)
     assert Reading(**first.readings[""]).interval == (0.0, 0.25)
     assert Reading(**last.readings[""]).action == "reached"
     assert not last.orders

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from phaseline.stats.autocorrelation import integrated_time
-from phaseline.stats.health import disagreement, examine
+from phaseline.stats.convergence import disagreement, examine
 from synthetic import chain
 
 
@@ -20,13 +20,13 @@ def test_the_integrated_time_is_recovered(rng, tau):
 
 def test_settled_chains_are_rarely_cut_or_doubted(rng):
     healths = [examine({"x": chain(rng, 2000, 10.0)}) for _ in range(300)]
-    assert sum(bool(health.cut or health.problem) for health in healths) <= 3
+    assert sum(bool(convergence.burn_in or convergence.problem) for convergence in healths) <= 3
 
 
 def test_a_transient_is_cut(rng):
-    health = examine({"x": chain(rng, 2000, 2.0) + 30 * np.exp(-np.arange(2000) / 40)})
-    assert health.problem is None
-    assert 150 < health.cut < 500
+    convergence = examine({"x": chain(rng, 2000, 2.0) + 30 * np.exp(-np.arange(2000) / 40)})
+    assert convergence.problem is None
+    assert 150 < convergence.burn_in < 500
 
 
 @pytest.mark.parametrize("rise", [3.0, 100.0])
@@ -60,5 +60,5 @@ def test_replicas_in_different_states_disagree(rng):
 
 
 def test_a_transient_that_reaches_the_cap_of_the_cut_is_a_drift(rng):
-    health = examine({"x": chain(rng, 2000) + 5 * (np.arange(2000) < 700)})
-    assert (health.cut, health.state) == (1000, "drifting")
+    convergence = examine({"x": chain(rng, 2000) + 5 * (np.arange(2000) < 700)})
+    assert (convergence.burn_in, convergence.state) == (1000, "drifting")

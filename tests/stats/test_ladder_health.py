@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from phaseline.analysis.ensemble import point_means
-from phaseline.analysis.points import gather
+from phaseline.analysis.chains.points import gather
+from phaseline.analysis.measure.reweighter import point_means
 from phaseline.scan import Physics, Run
-from phaseline.stats.draws import spread
+from phaseline.stats.bootstrap import bootstrap_error
 
 
 def points_of(series, ladder):
@@ -24,7 +24,7 @@ def test_a_ladder_whose_configurations_never_change_phase_is_stuck(seed, changes
     ordered[0], ordered[1] = 1, rng.random(2000) < 0.7
     ordered[2] = rng.random(2000) < 0.3 if changes_phase else 1 - ordered[1]
     points = points_of(rng.normal(size=ordered.shape) - 6 * ordered, "one")
-    assert [point.is_trusted for point in points] == [changes_phase] * 5
+    assert [point.is_equilibrated for point in points] == [changes_phase] * 5
 
 
 @pytest.mark.parametrize(("ladder", "covers"), [("one", True), (None, False)])
@@ -32,8 +32,8 @@ def test_the_error_of_a_mean_over_rungs_counts_what_they_share(ladder, covers):
     # Swaps deal the same values to every rung, each at another time.
     values = np.random.default_rng(1).normal(size=4000)
     points = points_of([np.roll(values, shift) for shift in range(6)], ladder)
-    draws = np.mean(
+    resamples = np.mean(
         [point_means(point, point.measure(lambda run: run.samples.to_numpy())) for point in points],
         axis=0,
     )
-    assert (0.75 < spread(draws)[0] * np.sqrt(4000) < 1.3) == covers
+    assert (0.75 < bootstrap_error(resamples)[0] * np.sqrt(4000) < 1.3) == covers

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from phaseline.stats.autocorrelation import _summed_autocorrelation
+from phaseline.stats.blocking import moments, split_by_blocks
 from phaseline.stats.estimate import Estimate
-from phaseline.stats.resampling import moments, split_by_blocks
 from synthetic import chain
 
 SAMPLES, REPEATS = 2000, 400

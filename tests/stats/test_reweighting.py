@@ -2,17 +2,17 @@
 
 import numpy as np
 import pyerrors
+import pymbar
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pymbar import MBAR
 from scipy import special, stats
 
-from phaseline.stats.constraint import Retuning
-from phaseline.stats.draws import spread
+from phaseline.stats.blocking import moments
+from phaseline.stats.bootstrap import bootstrap_error
+from phaseline.stats.mbar import MBAR
 from phaseline.stats.overlap import slope_factor
-from phaseline.stats.resampling import moments
-from phaseline.stats.reweighting import MultiHistogram
+from phaseline.stats.retuning import Retuning
 from synthetic import chain
 
 SHAPE = 60
@@ -30,11 +30,11 @@ def energies(seed, samples=2000, tau=0.5, betas=BETAS):
 def test_means_and_errors_agree_with_pymbar():
     chains = energies(0)
     pooled = np.concatenate(chains)
-    peer = MBAR(np.outer(BETAS, pooled - SHAPE), [len(each) for each in chains])
+    peer = pymbar.MBAR(np.outer(BETAS, pooled - SHAPE), [len(each) for each in chains])
     expected = peer.compute_expectations(pooled, np.outer(TARGETS, pooled - SHAPE))
-    found = MultiHistogram(chains, BETAS).reweight(TARGETS, chains).means[..., 0]
+    found = MBAR(chains, BETAS).reweight(TARGETS, chains).means[..., 0]
     assert found[0] == pytest.approx(expected["mu"], rel=1e-7)
-    assert spread(found) == pytest.approx(expected["sigma"], rel=0.25)
+    assert bootstrap_error(found) == pytest.approx(expected["sigma"], rel=0.25)
 
 
 @pytest.mark.parametrize("tau", [0.5, 4, 20])
@@ -43,8 +43,8 @@ def test_errors_of_means_agree_with_pyerrors(tau):
     peer = pyerrors.Obs([series], ["chain"])
     peer.gamma_method()
     assert moments([series]).mean.error == pytest.approx(peer.dvalue, rel=0.25)
-    unmoved = MultiHistogram([series], [1.0]).reweight([1.0], [series]).means[:, 0, 0]
-    assert spread(unmoved) == pytest.approx(peer.dvalue, rel=0.25)
+    unmoved = MBAR([series], [1.0]).reweight([1.0], [series]).means[:, 0, 0]
+    assert bootstrap_error(unmoved) == pytest.approx(peer.dvalue, rel=0.25)
 
 
 def test_errors_cover_the_truth_for_correlated_chains():
@@ -52,12 +52,12 @@ def test_errors_cover_the_truth_for_correlated_chains():
     for seed in range(150):
         chains = energies(seed, 1500, tau=6)
         powers = [np.column_stack([each, each**2]) for each in chains]
-        means = MultiHistogram(chains, BETAS).reweight(TARGETS, powers).means
+        means = MBAR(chains, BETAS).reweight(TARGETS, powers).means
         mean, variance = means[..., 0], means[..., 1] - means[..., 0] ** 2
         pulls.append(
             [
-                (mean[0] - SHAPE / TARGETS) / spread(mean),
-                (variance[0] - SHAPE / TARGETS**2) / spread(variance),
+                (mean[0] - SHAPE / TARGETS) / bootstrap_error(mean),
+                (variance[0] - SHAPE / TARGETS**2) / bootstrap_error(variance),
             ]
         )
     assert np.all(np.abs(np.sqrt(np.mean(np.square(pulls), axis=0)) - 1) < 0.25)
@@ -65,13 +65,13 @@ def test_errors_cover_the_truth_for_correlated_chains():
 
 def test_wrong_couplings_miss_the_truth():
     chains = energies(0)
-    mean = MultiHistogram(chains, 0.5 * BETAS).reweight(0.5 * TARGETS, chains).means[..., 0]
-    assert np.max(np.abs(mean[0] - SHAPE / TARGETS) / spread(mean)) > 6
+    mean = MBAR(chains, 0.5 * BETAS).reweight(0.5 * TARGETS, chains).means[..., 0]
+    assert np.max(np.abs(mean[0] - SHAPE / TARGETS) / bootstrap_error(mean)) > 6
 
 
 def test_the_effective_sample_size_shows_the_weights_collapsing():
     chains = energies(0, 4000, tau=2, betas=[1.0])
-    sizes = MultiHistogram(chains, [1.0]).reweight([1.0, 1.1, 2.0], chains).effective_samples
+    sizes = MBAR(chains, [1.0]).reweight([1.0, 1.1, 2.0], chains).effective_samples
     assert sizes[0] == pytest.approx(1000, rel=0.2)
     assert sizes[1] == pytest.approx(sizes[0] * np.exp(-0.01 * SHAPE / 1.2), rel=0.2)
     assert sizes[2] < 5
@@ -81,9 +81,9 @@ def test_the_effective_sample_size_shows_the_weights_collapsing():
 @given(st.floats(-1e7, 1e7), st.floats(1e-4, 1e4), st.permutations(range(4)))
 def test_the_energys_origin_and_unit_and_the_chains_order_do_not_matter(origin, unit, order):
     chains = energies(2, 300)
-    plain = MultiHistogram(chains, BETAS).reweight(TARGETS, chains).means[0]
+    plain = MBAR(chains, BETAS).reweight(TARGETS, chains).means[0]
     shuffled = [chains[index] for index in order]
-    moved = MultiHistogram([origin + unit * each for each in shuffled], BETAS[order] / unit)
+    moved = MBAR([origin + unit * each for each in shuffled], BETAS[order] / unit)
     assert moved.reweight(TARGETS / unit, shuffled).means[0] == pytest.approx(plain, rel=1e-4)
 
 
@@ -123,7 +123,7 @@ def test_quantities_without_errors_have_the_same_means(with_errors):
     rng = np.random.default_rng(5)
     chains = [rng.normal(-beta, size=500) for beta in (0, 1, 2)]
     powers, targets = [chain[:, None] ** [1, 2] for chain in chains], [1.5, 0.2, 40, 0.7]
-    histogram = MultiHistogram(chains, [0, 1, 2])
+    histogram = MBAR(chains, [0, 1, 2])
     whole = histogram.reweight(targets, powers).means
     part = histogram.reweight(targets, powers, with_errors)
     np.testing.assert_allclose(part.means, whole[..., :with_errors])

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 from phaseline.analysis.options import Options
 
 if TYPE_CHECKING:
-    from phaseline.analysis.result import Result
+    from phaseline.result import Result
     from phaseline.scan import Scan
 
 __all__ = ["Options", "analyze"]
 
 
 def analyze(scan: Scan, options: Options | None = None) -> Result:
-    """Apply the paper's protocol at each size of a scan. The same scan gives the same result."""
+    """Seek transitions along a scan. The same scan gives the same result."""
     from phaseline.analysis.pipeline import analyze_scan
-    from phaseline.analysis.preparation import prepare
+    from phaseline.analysis.prepare.scan import prepare
 
     return analyze_scan(*prepare(scan, options or Options()))

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from phaseline.analysis.diagram.anchors import Anchors, read_anchors
+from phaseline.analysis.prepare.anchors import Anchors, read_anchors
 from phaseline.detectors import CNN, DETECTORS
 from phaseline.errors import PhaselineError, suggest
 from phaseline.scan import Physics, Scan, split_couplings
@@ -111,13 +111,10 @@ class Options(BaseModel):
         )
 
     def check_physics(self, observables: Iterable[str], parameter_names: Iterable[str]) -> None:
-        """Raise `PhaselineError` if the size, action or model names what a scan lacks."""
+        """Raise `PhaselineError` if the size or the action names what a scan lacks."""
         from phaseline.action import parse
-        from phaseline.models import MODELS
 
         parameters = list(parameter_names)
-        if self.model is not None:
-            _require_known("model", self.model, list(MODELS))
         if self.size is not None:
             _require_known("size", self.size, parameters)
         known = [*observables, *parameters]

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from phaseline.action import parse
-from phaseline.analysis.axes import most_varied
+from phaseline.analysis.prepare.axes import most_varied
 from phaseline.models import Model
 from phaseline.models.protocol import StartsFromArrays
-from phaseline.runs.kinship import FROM_ABOVE, FROM_BELOW, FROM_SMALLER, WARM_STARTS
 from phaseline.runs.plan import Point
+from phaseline.runs.warm_starts import FROM_ABOVE, FROM_BELOW, FROM_SMALLER, WARM_STARTS
 from phaseline.scan import START, Physics, Value
 
 

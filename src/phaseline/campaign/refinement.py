@@ -11,18 +11,20 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from phaseline.analysis import analyze
-from phaseline.analysis.refining.effort import Wish, within_budget
-from phaseline.analysis.refining.next_round import NextRound, Step
-from phaseline.analysis.refining.reading import Reading
 from phaseline.campaign.refine_options import Refine
 from phaseline.campaign.refinement_scope import Scope
 from phaseline.errors import PhaselineError
+from phaseline.planning.effort import SamplingRequest, within_budget
+from phaseline.planning.next_round import NextRound, Step
+from phaseline.planning.reading import Reading
+from phaseline.readers.known import with_model
+from phaseline.report.text.notes import in_words
 from phaseline.runs.damage import DamageError
-from phaseline.runs.decisions import Decision, Decisions, Order, damaged
-from phaseline.runs.kinship import key
+from phaseline.runs.decisions import Addition, Decision, Decisions, damaged
 from phaseline.runs.load import load_scan
 from phaseline.runs.plan import Request
 from phaseline.runs.status import RunStatus, Status, format_duration, read_status
+from phaseline.runs.warm_starts import key
 from phaseline.scan import START, Scan, Value
 from phaseline.stats.estimate import Estimate
 
@@ -132,23 +134,23 @@ def _decide(
     spent = sum(run.record.cpu_seconds for run in runs)
     left = goal.budget_seconds - spent
     held = {key(run.plan.parameters): run for run in runs}
-    wishes = [
-        wish
+    requests = [
+        request
         for step in steps.values()
-        for wish in step.wishes
+        for request in step.requests
         # A run that failed is not in the scan, and would be wished for again and again.
-        if (run := held.get(key(_parameters(wish, scope)))) is None or run.state != "failed"
+        if (run := held.get(key(_parameters(request, scope)))) is None or run.state != "failed"
     ]
     is_spent = left < _LEAST_OF_BUDGET * goal.budget_seconds
-    bought = [] if is_spent else within_budget(wishes, left)
+    bought = [] if is_spent else within_budget(requests, left)
     orders = {
-        key(parameters := _parameters(wish, scope)): Order(
-            parameters=parameters, samples=wish.samples
+        key(parameters := _parameters(request, scope)): Addition(
+            parameters=parameters, samples=request.samples
         )
-        for wish in sorted(bought, key=lambda wish: wish.samples)
+        for request in sorted(bought, key=lambda request: request.samples)
     }
     busy = {scope.part(order.parameters) for order in orders.values()}
-    hopeful = {scope.part(wish.like.parameters) for wish in wishes}
+    hopeful = {scope.part(request.like.parameters) for request in requests}
     readings = {}
     for part, step in steps.items():
         ending = {}
@@ -168,19 +170,22 @@ def _step(
         return Step(earlier[-1])
     own = [run for run in runs if scope.part(run.plan.parameters) == part]
     try:
-        result = analyze(load_scan(folder, {run.plan.name for run in own}), scope.options)
+        scan = load_scan(folder, {run.plan.name for run in own})
+        result = analyze(with_model(scan, scope.options.model), scope.options)
     except PhaselineError as error:
         if isinstance(error, DamageError) or not any(run.state == "failed" for run in own):
             raise
         reason = f"Too many runs failed: {str(error).splitlines()[0]}."
         return Step(Reading(verdict="inconclusive", action="hopeless", reason=reason))
     target, samples = scope.request.refine.get("error", 0), scope.request.sampling.samples
-    return NextRound(result, target, samples, earlier, scope.crossing_starts).step()
+    step = NextRound(result, target, samples, earlier, scope.crossing_starts).step()
+    why = " ".join(in_words(each, result) for each in step.ending) or None
+    return replace(step, reading=step.reading.model_copy(update={"reason": why}))
 
 
-def _parameters(wish: Wish, scope: Scope) -> dict[str, Value]:
-    own = dict(wish.like.parameters) | ({START: wish.start} if wish.start else {})
-    return own if wish.is_extension else own | {scope.coupling: wish.coupling}
+def _parameters(request: SamplingRequest, scope: Scope) -> dict[str, Value]:
+    own = dict(request.like.parameters) | ({START: request.start} if request.start else {})
+    return own if request.is_extension else own | {scope.coupling: request.coupling}
 
 
 def _lines(readings: Readings, number: int) -> list[str]:

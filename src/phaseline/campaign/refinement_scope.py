@@ -9,14 +9,15 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
-from phaseline.analysis import Options, axes
+from phaseline.analysis import Options
+from phaseline.analysis.prepare import axes
 from phaseline.campaign.outline import empty_scan
 from phaseline.errors import PhaselineError
 from phaseline.models import Model, get_model
 from phaseline.models.protocol import StartsFromArrays
-from phaseline.runs.decisions import Order
-from phaseline.runs.kinship import FROM_ABOVE, FROM_BELOW, Parameters, key, model_point
+from phaseline.runs.decisions import Addition
 from phaseline.runs.plan import Point, Request
+from phaseline.runs.warm_starts import FROM_ABOVE, FROM_BELOW, Parameters, key, model_point
 from phaseline.scan import START, Scan
 
 
@@ -31,9 +32,9 @@ class Scope:
         if len(options.couplings) > 1:
             raise PhaselineError("a phase diagram has two couplings, and only one can be refined")
         scan = empty_scan(request.points, options)
-        self.coupling = axes.choose_coupling(scan, options.coupling)
+        (self.coupling,) = axes.choose_couplings(scan, options.couplings)
         self.options = options.for_verdict(self.coupling)
-        self._splitting = axes.splitting_parameters(scan, self.coupling)
+        self._splitting = axes.splitting_parameters(scan, [self.coupling])
         self._lines: dict[str, list[Point]] = {}
         for point in request.points:
             self._lines.setdefault(self._line(point.parameters), []).append(point)
@@ -60,7 +61,7 @@ class Scope:
         given = [name for name in self._splitting if name in parameters]
         return ", ".join(axes.label(name, parameters[name]) for name in given)
 
-    def with_orders(self, orders: Iterable[Order]) -> Request:
+    def with_orders(self, orders: Iterable[Addition]) -> Request:
         """The study and what was ordered, unless it has since lost that line or range."""
         points = {key(point.parameters): point for point in self.request.points}
         for order in orders:

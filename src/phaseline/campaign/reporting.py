@@ -11,9 +11,14 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from rich.console import Console
 
+from phaseline import analysis
 from phaseline.analysis import Options
-from phaseline.analysis.axes import choose_coupling, group_by, label, splitting_parameters
-from phaseline.analysis.diagram.anchors import check_anchors
+from phaseline.analysis.prepare.anchors import check_anchors
+from phaseline.analysis.prepare.axes import (
+    choose_couplings,
+    parts_of,
+    sizes_of,
+)
 from phaseline.campaign.outline import empty_scan
 from phaseline.campaign.simulation import simulate
 from phaseline.campaign.starts import Start
@@ -22,10 +27,9 @@ from phaseline.detectors import CNN
 from phaseline.errors import PhaselineError
 from phaseline.report.folder import require_room
 from phaseline.runs.load import load_scan
-from phaseline.runs.plan import Point
 from phaseline.runs.status import Status
 from phaseline.runs.store import Store
-from phaseline.scan import Run, Scan, split_couplings
+from phaseline.scan import Run, Scan
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -52,10 +56,11 @@ def run(
     request = read_study(study, start)
     options = Options(**request.analysis)
     try:
-        coupling = _require_a_scan(request.points, options)
+        # Refuse now what the analysis would refuse after hours of simulation.
+        couplings = _require_points(empty_scan(request.points, options), options.couplings, options)
     except PhaselineError as error:
         raise PhaselineError(f"{study}: parameters: {error}") from None
-    require_room(Path(folder), _part_labels(empty_scan(request.points, options), coupling))
+    require_room(Path(folder), _part_labels(empty_scan(request.points, options), couplings))
     _require_device(options)
     status = simulate(
         request,
@@ -69,13 +74,15 @@ def run(
     sampled = [each for each in status.runs if each.record.samples > 1 and each.state != "failed"]
     runs = [Run(each.plan.name, each.plan.parameters, pd.DataFrame()) for each in sampled]
     if status.unfinished and not _can_analyse(
-        Scan(runs, request.points[0].layout.physics), coupling, options
+        Scan(runs, request.points[0].layout.physics), couplings, options
     ):
         return None, status
     if console:
         console.out(f"{status.summary()}; analysing", highlight=False)
     scan = _load(Path(folder), {each.plan.name for each in status.runs})
-    return _report(scan, options.model_copy(update={"coupling": coupling}), Path(folder)), status
+    return _report(
+        scan, options.model_copy(update={"coupling": ",".join(couplings)}), Path(folder)
+    ), status
 
 
 def analyze(scan: Scan, options: Options | None = None, **keywords: Any) -> ReadableResult:
@@ -83,9 +90,16 @@ def analyze(scan: Scan, options: Options | None = None, **keywords: Any) -> Read
 
     `keywords` are the fields of `Options`, and override `options`.
     """
+    from phaseline.planning.advice import with_advice
     from phaseline.report import interactive
 
-    return interactive.analyze(scan, Options.of(dict(options or Options()) | keywords))
+    if not isinstance(scan, Scan):
+        raise PhaselineError(
+            f"analyze needs a Scan, not a {type(scan).__name__}; make one with read_files, "
+            "scan_from_table, scan_from_arrays or load_scan"
+        )
+    chosen = Options.of(dict(options or Options()) | keywords)
+    return interactive.ReadableResult.of(with_advice(analysis.analyze(*_prepared(scan, chosen))))
 
 
 def analyze_folder(
@@ -118,7 +132,6 @@ def analyze_files(
 
     What was understood of the files goes to `console` first. `options` are those of `Options`.
     """
-    from phaseline.analysis.preparation import prepare
     from phaseline.readers.scans import as_list, read_files
     from phaseline.readers.summary import describe_scan
 
@@ -145,7 +158,7 @@ def analyze_files(
     scan = read_files(
         given, coupling=chosen.coupling, size=chosen.size, model=chosen.model, **reading
     )
-    scan, chosen = prepare(scan, _over_stored(scan.provenance.get("analysis", {}), options))
+    scan, chosen = _prepared(scan, _over_stored(scan.provenance.get("analysis", {}), options))
     if console:
         shown = replace(scan.physics, features=chosen.features or scan.physics.features)
         console.out(describe_scan(replace(scan, physics=shown)), highlight=False)
@@ -160,23 +173,17 @@ def _over_stored(stored: Mapping[str, Any], options: dict[str, Any]) -> Options:
     return Options.of({**kept, **options})
 
 
-def _require_a_scan(points: Sequence[Point], options: Options) -> str:
-    """The coupling. Refuse now what the analysis would refuse after hours of simulation."""
-    scan = empty_scan(points, options)
-    coupling = choose_coupling(scan, options.coupling)
-    _require_points(scan, coupling, options)
-    return coupling
+def _require_points(scan: Scan, asked: Sequence[str], options: Options) -> tuple[str, ...]:
+    """The couplings."""
+    couplings = choose_couplings(scan, asked)
+    parts = parts_of(scan, couplings)
+    check_anchors(options.anchors, couplings, scan.runs)
+    if len(couplings) > 1:
+        from phaseline.analysis.diagram.plane import mapped_size
 
-
-def _require_points(scan: Scan, coupling: str, options: Options) -> None:
-    splitting = splitting_parameters(scan, coupling)
-    check_anchors(options.anchors, split_couplings(coupling), scan.runs)
-    if len(split_couplings(coupling)) > 1:
-        from phaseline.analysis.diagram.mesh import mapped_size
-
-        sizes = [scan.physics.size] if scan.physics.size else []
-        for part in group_by(scan.runs, splitting).values():
-            mapped_size(group_by(part, sizes), options.couplings)
+        for runs in parts.values():
+            mapped_size(sizes_of(runs, scan.physics.size), couplings)
+    return couplings
 
 
 def _require_device(options: Options) -> None:
@@ -190,9 +197,9 @@ def _require_device(options: Options) -> None:
         find_device(options.cnn_device)
 
 
-def _can_analyse(scan: Scan, coupling: str, options: Options) -> bool:
+def _can_analyse(scan: Scan, couplings: Sequence[str], options: Options) -> bool:
     try:
-        _require_points(scan, choose_coupling(scan, coupling), options)
+        _require_points(scan, couplings, options)
     except PhaselineError:
         return False
     return True
@@ -205,22 +212,27 @@ def _load(folder: Path, runs: Collection[str] | None = None) -> Scan:
 
 
 def _report(scan: Scan, options: Options, folder: Path) -> ReadableResult:
-    from phaseline.analysis.preparation import prepare
     from phaseline.report import write_report  # Imported late: it is large.
 
-    scan, options = prepare(scan, options)
-    require_room(folder, _part_labels(scan, options.coupling))
+    scan, options = _prepared(scan, options)
+    require_room(folder, _part_labels(scan, options.couplings))
     _require_device(options)
     result = analyze(scan, options)
     write_report(result, folder)
     return result
 
 
-def _part_labels(scan: Scan, coupling: str | None) -> list[str]:
+def _part_labels(scan: Scan, couplings: Sequence[str]) -> list[str]:
     """Those that the analysis will give. If it will refuse the scan, it says best why."""
     try:
-        splitting = splitting_parameters(scan, choose_coupling(scan, coupling))
+        return list(filter(None, parts_of(scan, choose_couplings(scan, couplings))))
     except PhaselineError:
         return []
-    parts = group_by(scan.runs, splitting) if splitting else {}
-    return [", ".join(map(label, splitting, values)) for values in parts]
+
+
+def _prepared(scan: Scan, options: Options) -> tuple[Scan, Options]:
+    """The options that come back leave nothing more to prepare."""
+    from phaseline.analysis.prepare.scan import prepare
+    from phaseline.readers.known import with_model
+
+    return prepare(with_model(scan, options.model), options.model_copy(update={"model": None}))

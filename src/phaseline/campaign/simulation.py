@@ -113,7 +113,7 @@ def _require_cnn(request: Request) -> None:
     """Missing weights or a missing PyTorch must not wait for hours of simulation to be found."""
     if CNN not in request.analysis.get("detectors", ()):
         return
-    from phaseline.analysis.transfer import lattice_side, open_thermometer
+    from phaseline.analysis.learning.cnn import lattice_side, open_thermometer
 
     for side in {lattice_side(each.parameters, each.layout.physics) for each in request.points}:
         open_thermometer(side, request.analysis.get("cnn_weights"))

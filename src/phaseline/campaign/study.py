@@ -22,7 +22,8 @@ from phaseline.campaign.study_file import StudyFile, keys_of
 from phaseline.detectors import CNN
 from phaseline.errors import suggest
 from phaseline.models import Model, get_model
-from phaseline.runs import kinship
+from phaseline.readers.known import built_in
+from phaseline.runs import warm_starts
 from phaseline.runs.plan import Layout, Point, Request, Sampling
 from phaseline.scan import START, Physics, Value
 
@@ -57,6 +58,8 @@ def read_study(path: str | PathLike[str], start: Start | None = None) -> Request
     for layout in _distinct_layouts(points):
         for key, value in tables.analysis.items():
             with source.checking(None, "analysis", key):
+                if key == "model":
+                    built_in(value)
                 Options(**{key: value}).check(
                     layout.physics, layout.observables, keys_of(model.parameters)
                 )
@@ -127,7 +130,7 @@ def _points(
     for index, table in enumerate(tables if isinstance(tables, list) else [tables]):
         place = source.from_table("parameters", index)
         for point in _grid(place, model, table, layouts, len(points), starts, start):
-            points.setdefault(kinship.key(point.parameters), point)
+            points.setdefault(warm_starts.key(point.parameters), point)
     return list(points.values())
 
 
@@ -155,7 +158,7 @@ def _grid(
         asked, arrays = dict(zip(axes, values, strict=True)), start
         if names_a_file(asked.get(START)):
             arrays = source.path.parent / str(asked.pop(START))
-        warm = asked.pop(START) if asked.get(START) in kinship.WARM_STARTS else None
+        warm = asked.pop(START) if asked.get(START) in warm_starts.WARM_STARTS else None
         if START in asked:
             with source.checking(None, "parameters", START):
                 _require_own_start(model, asked[START])
@@ -179,7 +182,7 @@ def _require_own_start(model: Model, start: Value) -> None:
         START not in keys_of(model.parameters)
         and model.parameters.model_config.get("extra") == "forbid"
     ):
-        hint = suggest(str(start).lower(), [*kinship.WARM_STARTS, "FILE.npz"])
+        hint = suggest(str(start).lower(), [*warm_starts.WARM_STARTS, "FILE.npz"])
         raise ValueError(f"unknown start {start!r}; {hint}")
 
 

@@ -14,8 +14,8 @@ from phaseline.errors import PhaselineError
 from phaseline.readers import hints
 from phaseline.readers.source import (
     MAX_COLUMNS,
+    Declarations,
     Findings,
-    Request,
     Source,
     default_name,
     named,
@@ -34,7 +34,7 @@ _SCALARS = {int, float, str, bool, type(None)}
 def read_tree(
     tree: Tree,
     name: str,
-    request: Request,
+    request: Declarations,
     findings: Findings,
     inherited: Mapping[str, Value] | None = None,
 ) -> list[Source]:
@@ -75,7 +75,7 @@ def _without_descriptions(sources: list[Source], findings: Findings) -> list[Sou
     return [source for source in sources if source not in short]
 
 
-def _by_coupling(arrays: Mapping[str, NDArray[Any]], request: Request) -> dict[str, Tree]:
+def _by_coupling(arrays: Mapping[str, NDArray[Any]], request: Declarations) -> dict[str, Tree]:
     """A group for each value of a coupling, where 2D arrays hold a series for each."""
     coupling = next((k for k in request.couplings or hints.COUPLINGS if k in arrays), None)
     if coupling is None or (values := arrays[coupling]).ndim != 1 or request.symmetry:
@@ -172,7 +172,7 @@ def _scalar(array: NDArray[Any]) -> Value:
 
 
 def _source(
-    arrays: Mapping[str, NDArray[Any]], name: str, request: Request, findings: Findings
+    arrays: Mapping[str, NDArray[Any]], name: str, request: Declarations, findings: Findings
 ) -> Source:
     arrays = {key: _upright(array, request.columns) for key, array in arrays.items()}
     # A histogram or a last configuration may be longer than the series beside it.

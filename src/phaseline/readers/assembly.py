@@ -12,7 +12,7 @@ import pandas as pd
 from phaseline.errors import PhaselineError
 from phaseline.readers import exports
 from phaseline.readers.bookkeeping import leave_out_accumulated, take_counter
-from phaseline.readers.chain import Chain, as_chain, column_names, grouped, leave_out
+from phaseline.readers.chain import Rows, as_chain, column_names, grouped, leave_out
 from phaseline.readers.configurations import Field, measure_configurations
 from phaseline.readers.grouping import split_runs
 from phaseline.readers.history import gaps, in_order, without_missing, without_unwritten
@@ -21,12 +21,12 @@ from phaseline.readers.known import built_in
 from phaseline.readers.means import without_means
 from phaseline.readers.repeats import without_repeats
 from phaseline.readers.roles import THERMALISED, Roles, assign_roles, mirrors_coupling
-from phaseline.readers.source import Findings, Request, Source, condensed, listed
+from phaseline.readers.source import Declarations, Findings, Source, condensed, listed
 from phaseline.readers.wide import as_long
 from phaseline.scan import LADDER, Physics, Run, Scan, as_replicas
 
 
-def assemble(sources: Sequence[Source], request: Request, findings: Findings) -> Scan:
+def assemble(sources: Sequence[Source], request: Declarations, findings: Findings) -> Scan:
     if scan := exports.read_exports(sources, request, findings):
         return scan
     sources = [each for source in sources for each in as_long(source, request) if len(each.table)]
@@ -59,9 +59,9 @@ def assemble(sources: Sequence[Source], request: Request, findings: Findings) ->
 
 
 def _runs_and_roles(
-    sources: Sequence[Source], request: Request, findings: Findings
-) -> tuple[list[Chain], Roles]:
-    def require_some(chains: list[Chain]) -> list[Chain]:
+    sources: Sequence[Source], request: Declarations, findings: Findings
+) -> tuple[list[Rows], Roles]:
+    def require_some(chains: list[Rows]) -> list[Rows]:
         if not chains:
             raise PhaselineError("\n".join(["there are no samples to analyse", *findings.warnings]))
         return chains
@@ -92,18 +92,20 @@ def _runs_and_roles(
     return sorted(chains, key=lambda chain: (position[chain.source.name], chain.rows[0])), roles
 
 
-def _alike(chains: Sequence[Chain], names: Sequence[str]) -> list[list[Chain]]:
+def _alike(chains: Sequence[Rows], names: Sequence[str]) -> list[list[Rows]]:
     return grouped(chains, [tuple(map(chain.labels.get, names)) for chain in chains])
 
 
-def _require_named_columns(chains: Sequence[Chain], request: Request) -> None:
+def _require_named_columns(chains: Sequence[Rows], request: Declarations) -> None:
     known = [*column_names(chains), *{name for chain in chains for name in chain.labels}]
     for name in (*request.replica, *request.observables):
         if chains and name not in known and f"real({name})" not in known:
             raise PhaselineError(f"{chains[0].source.name} has no {name}, but {listed(known)}")
 
 
-def _keep_features(chains: list[Chain], roles: Roles, request: Request, findings: Findings) -> None:
+def _keep_features(
+    chains: list[Rows], roles: Roles, request: Declarations, findings: Findings
+) -> None:
     reasons = {}
     for name in column_names(chains):
         lacking = [chain.source.name for chain in chains if name not in chain.columns]
@@ -126,7 +128,7 @@ def _moduli(names: Sequence[str]) -> dict[str, str]:
     return {f"{part}({stem})": f"abs({stem})" for stem in pairs for part in ("real", "imag")}
 
 
-def _names(chains: Sequence[Chain], roles: Roles) -> list[str]:
+def _names(chains: Sequence[Rows], roles: Roles) -> list[str]:
     shared = Counter(chain.source.name for chain in chains)
     taken: Counter[str] = Counter()
     names = []
@@ -141,22 +143,19 @@ def _names(chains: Sequence[Chain], roles: Roles) -> list[str]:
     return names
 
 
-def _run(name: str, chain: Chain, roles: Roles, field: Field | None) -> Run:
+def _run(name: str, chain: Rows, roles: Roles, field: Field | None) -> Run:
     labels, columns, array = chain.labels, dict(chain.columns), chain.source.configurations
     for modulus in dict.fromkeys(_moduli(list(columns)).values()):
         stem = modulus.removeprefix("abs(")[:-1]
         columns[stem] = columns[f"real({stem})"] + 1j * columns[f"imag({stem})"]
         columns[modulus] = np.abs(columns[stem])
     given = [key for key in roles.parameters if key not in roles.following]
-    provenance: dict[str, object] = {"thermalisation": None} if exports.is_run_name(name) else {}
-    if labels.get(THERMALISED) in (False, "False"):
-        provenance[THERMALISED] = False
     return Run(
         name,
         {key: labels[key] for key in given if key in labels},
         pd.DataFrame(columns, copy=False),
         {key: float(labels[key]) for key in roles.following if key in labels},
-        provenance=provenance,
+        is_thermalised=False if labels.get(THERMALISED) in (False, "False") else None,
         ladder=str(labels[LADDER]) if LADDER in labels else None,
         configurations=field.images(array, chain.rows - 1)
         if field and field.colours and array is not None

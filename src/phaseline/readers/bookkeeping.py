@@ -12,13 +12,13 @@ from phaseline.readers import hints
 from phaseline.readers.chain import (
     HEAD,
     SHORTEST_RUN,
-    Chain,
+    Rows,
     column_names,
     columns_called,
     is_whole,
     leave_out,
 )
-from phaseline.readers.source import Findings, Request
+from phaseline.readers.source import Declarations, Findings
 
 USUAL = 0.9
 """The share of a counter's steps that restarts and gaps leave alone."""
@@ -43,7 +43,7 @@ def is_counter(name: str, values: NDArray[Any]) -> bool:
     return bool((np.abs(steps - usual) <= 1e-3 * usual).mean() >= USUAL)
 
 
-def take_counter(chains: Sequence[Chain], request: Request, findings: Findings) -> None:
+def take_counter(chains: Sequence[Rows], request: Declarations, findings: Findings) -> None:
     """Set each chain's `counts`. Other counters, labels and text go too."""
     reasons, counters = {}, []
     for name in column_names(chains):
@@ -66,7 +66,9 @@ def take_counter(chains: Sequence[Chain], request: Request, findings: Findings) 
     leave_out(reasons, chains, findings)
 
 
-def leave_out_accumulated(chains: Sequence[Chain], request: Request, findings: Findings) -> None:
+def leave_out_accumulated(
+    chains: Sequence[Rows], request: Declarations, findings: Findings
+) -> None:
     """What sums up a chain's past is no function of its present state."""
     reasons = {}
     for name in column_names(chains):
@@ -80,7 +82,7 @@ def leave_out_accumulated(chains: Sequence[Chain], request: Request, findings: F
     leave_out(reasons, chains, findings)
 
 
-def _probed(name: str, chains: Sequence[Chain]) -> list[NDArray[Any]]:
+def _probed(name: str, chains: Sequence[Rows]) -> list[NDArray[Any]]:
     columns = list(columns_called(name, chains))
     return columns[:: -(-len(columns) // _PROBED)]
 

@@ -24,7 +24,7 @@ _LONG_INTEGER = re.compile(r"[-+]?\d{16,}")
 
 
 @dataclass(eq=False)
-class Chain:
+class Rows:
     source: Source
     rows: NDArray[np.int64]
     """The number of each in the source."""
@@ -41,11 +41,11 @@ class Chain:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, index: slice | NDArray[Any]) -> Chain:
+    def take(self, index: slice | NDArray[Any]) -> Rows:
         columns = {name: values[index] for name, values in self.columns.items()}
         counts = None if self.counts is None else self.counts[index]
         rows, labels = self.rows[index], dict(self.labels)
-        return Chain(self.source, rows, columns, labels, self.words, counts, self.counter)
+        return Rows(self.source, rows, columns, labels, self.words, counts, self.counter)
 
     def place(self, index: slice | NDArray[Any] | list[int] = slice(1)) -> str:
         return self.source.place(self.rows[index])
@@ -58,7 +58,7 @@ class Chain:
         if not pd.isna(value):
             set_label(self.labels, name, value, self.place())
 
-    def followed_by(self, others: Sequence[Chain]) -> Chain:
+    def followed_by(self, others: Sequence[Rows]) -> Rows:
         """With the columns that all have."""
         parts = [self, *others]
         names = [name for name in self.columns if all(name in each.columns for each in others)]
@@ -75,22 +75,22 @@ class Chain:
         return replace(self, source=source, rows=rows, columns=columns, counts=counts)
 
 
-def column_names(chains: Iterable[Chain]) -> list[str]:
+def column_names(chains: Iterable[Rows]) -> list[str]:
     return list(dict.fromkeys(name for chain in chains for name in chain.columns))
 
 
-def columns_called(name: str, chains: Iterable[Chain]) -> Iterator[NDArray[Any]]:
+def columns_called(name: str, chains: Iterable[Rows]) -> Iterator[NDArray[Any]]:
     return (chain.columns[name] for chain in chains if name in chain.columns)
 
 
-def grouped(chains: Sequence[Chain], keys: Iterable[Hashable]) -> list[list[Chain]]:
-    groups: dict[Hashable, list[Chain]] = {}
+def grouped(chains: Sequence[Rows], keys: Iterable[Hashable]) -> list[list[Rows]]:
+    groups: dict[Hashable, list[Rows]] = {}
     for chain, key in zip(chains, keys, strict=True):
         groups.setdefault(key, []).append(chain)
     return list(groups.values())
 
 
-def leave_out(reasons: dict[str, str], chains: Iterable[Chain], findings: Findings) -> None:
+def leave_out(reasons: dict[str, str], chains: Iterable[Rows], findings: Findings) -> None:
     findings.left_out |= reasons
     for chain in chains:
         for name in reasons:
@@ -114,9 +114,9 @@ def differ(first: NDArray[Any], second: NDArray[Any]) -> bool:
     return bool(lows.max() > highs.min() or max(highs - lows) > 3 * min(highs - lows))
 
 
-def as_chain(source: Source, findings: Findings) -> Chain:
+def as_chain(source: Source, findings: Findings) -> Rows:
     """All its rows. A complex column z becomes real(z) and imag(z)."""
-    chain = Chain(source, source.table.index.to_numpy(), {}, dict(source.scalars))
+    chain = Rows(source, source.table.index.to_numpy(), {}, dict(source.scalars))
     for name, column in source.table.items():
         is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufc"
         try:

@@ -58,7 +58,7 @@ _DIALECTS = [Dialect(separator, mark) for mark in ".," for separator in ("\t", "
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     dialect: Dialect
     width: int
     numeric: Sequence[int]
@@ -79,7 +79,7 @@ def without_comment(line: str) -> str:
     return re.split(r"\s[#!](?:\s|$)|\s#(?=[a-z])", line)[0] if is_marked else line
 
 
-def find_layout(head: Sequence[str], name: str, is_named: bool) -> Layout | None:
+def find_layout(head: Sequence[str], name: str, is_named: bool) -> TextLayout | None:
     """From the first lines of a file. None if they hold no numbers."""
     lines = [without_comment(line) for line in head]
     probe = list(filter(re.compile(r"\d").search, lines))
@@ -142,7 +142,7 @@ def find_layout(head: Sequence[str], name: str, is_named: bool) -> Layout | None
         # Two full rows of words are names and units. Between blanks, the first may be a title.
         if index and dialect.separator and dialect.separator in lines[index - 1]:
             header = _header(lines[index - 1], dialect, filled) or header
-        return Layout(dialect, width, numeric, header, index + 1)
+        return TextLayout(dialect, width, numeric, header, index + 1)
     wrapped = _header(head[above[0]], dialect, filled * 2) if above and width > 1 else None
     if wrapped and _share_of_symbols(wrapped) == 1 and not is_named:
         raise PhaselineError(
@@ -158,7 +158,7 @@ def find_layout(head: Sequence[str], name: str, is_named: bool) -> Layout | None
         )
     while first and lines[first - 1].strip() and set(dialect.split(lines[first - 1])) <= {*MISSING}:
         first -= 1
-    return Layout(dialect, width, numeric, None, first)
+    return TextLayout(dialect, width, numeric, None, first)
 
 
 def _share_of_symbols(names: Sequence[str]) -> float:

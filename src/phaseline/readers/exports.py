@@ -12,7 +12,7 @@ import pandas as pd
 from pydantic import BaseModel, ValidationError
 
 from phaseline.errors import PhaselineError
-from phaseline.readers.source import Findings, Request, Source
+from phaseline.readers.source import Declarations, Findings, Source
 from phaseline.scan import Physics, Run, Scan, Value, as_replicas
 
 FACTS = "phaseline"
@@ -51,7 +51,9 @@ def is_export(source: Source) -> bool:
     return {FACTS, "run"} <= set(source.table)
 
 
-def read_exports(sources: Sequence[Source], request: Request, findings: Findings) -> Scan | None:
+def read_exports(
+    sources: Sequence[Source], request: Declarations, findings: Findings
+) -> Scan | None:
     """None unless all are exports whose columns are as they were written."""
     is_plain = not (request.replica or request.observables or any(each.scalars for each in sources))
     if not (is_plain and sources and all(map(is_export, sources))):
@@ -111,4 +113,5 @@ def _run(name: str, facts: Facts, rows: pd.DataFrame) -> Run:
         provenance=facts.provenance,
         physics=facts.physics,
         ladder=facts.ladder,
+        is_thermalised=facts.provenance.get("thermalised"),
     )

@@ -21,7 +21,14 @@ from phaseline.readers import regular
 from phaseline.readers.arrays import UNNAMED, Tree, columns_of, read_tree
 from phaseline.readers.hdf5 import read_hdf5
 from phaseline.readers.sections import Text
-from phaseline.readers.source import MAX_BYTES, Findings, Request, Source, named, require_within
+from phaseline.readers.source import (
+    MAX_BYTES,
+    Declarations,
+    Findings,
+    Source,
+    named,
+    require_within,
+)
 from phaseline.readers.text import read_text
 
 _FOREIGN = (".pkl", ".pickle", ".pt", ".zip", ".bz2", ".xz", ".toml")
@@ -43,7 +50,7 @@ class DamagedFileError(PhaselineError):
     """Its library cannot read it, as when a job is still writing it."""
 
 
-def read_file(path: Path, request: Request, findings: Findings) -> list[Source]:
+def read_file(path: Path, request: Declarations, findings: Findings) -> list[Source]:
     name = str(path)
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     if suffix in _FOREIGN:

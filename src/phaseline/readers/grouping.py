@@ -21,20 +21,20 @@ from phaseline.readers.bookkeeping import is_counter
 from phaseline.readers.chain import (
     HEAD,
     SHORTEST_RUN,
-    Chain,
+    Rows,
     changes,
     column_names,
     columns_called,
     is_whole,
     leave_out,
 )
-from phaseline.readers.source import MAX_RUNS, Findings, Request, require_within
+from phaseline.readers.source import MAX_RUNS, Declarations, Findings, require_within
 
-Cuts = list[tuple[Chain, NDArray[np.intp]]]
+Cuts = list[tuple[Rows, NDArray[np.intp]]]
 """The chains in which a column changes, with the rows where it does."""
 
 
-def split_runs(chains: list[Chain], request: Request, findings: Findings) -> list[Chain]:
+def split_runs(chains: list[Rows], request: Declarations, findings: Findings) -> list[Rows]:
     """A chain for each run, in the order of the rows, with its constant columns as labels."""
     position = {chain.source: number for number, chain in enumerate(chains)}
     for name in (*request.parameters, *request.replica):
@@ -64,7 +64,7 @@ def refuse_two_readings(place: str, name: str, evidence: str) -> NoReturn:
     )
 
 
-def _split(chains: Sequence[Chain], name: str) -> list[Chain]:
+def _split(chains: Sequence[Rows], name: str) -> list[Rows]:
     found = []
     for chain in chains:
         for part in _parts(chain, name) if name in chain.columns else [chain]:
@@ -74,7 +74,7 @@ def _split(chains: Sequence[Chain], name: str) -> list[Chain]:
     return found
 
 
-def _parts(chain: Chain, name: str) -> Iterator[Chain]:
+def _parts(chain: Rows, name: str) -> Iterator[Rows]:
     """The rows with each value of a column, in their order."""
     values = chain.columns[name]
     edges = np.r_[0, changes(values), len(values)]
@@ -91,12 +91,12 @@ def _is_fast(values: NDArray[Any]) -> bool:
     return len(changes(values[:HEAD])) * SHORTEST_RUN > min(len(values), HEAD)
 
 
-def _is_constant(name: str, chains: Sequence[Chain]) -> bool:
+def _is_constant(name: str, chains: Sequence[Rows]) -> bool:
     columns = columns_called(name, chains)
     return not any(len(changes(each[:HEAD])) or len(changes(each)) for each in columns)
 
 
-def _leave_out_if_measured(name: str, chains: Sequence[Chain], findings: Findings) -> None:
+def _leave_out_if_measured(name: str, chains: Sequence[Rows], findings: Findings) -> None:
     """Where the path gives it too. In molecular dynamics that is the thermostat's temperature,
     and in parallel tempering only the one at which a walker began."""
     given = [chain for chain in chains if name in chain.labels and name in chain.columns]
@@ -108,7 +108,7 @@ def _leave_out_if_measured(name: str, chains: Sequence[Chain], findings: Finding
         leave_out({name: "measured, beside the parameter of that name"}, given, findings)
 
 
-def _hinted(chains: Sequence[Chain], request: Request) -> list[str]:
+def _hinted(chains: Sequence[Rows], request: Declarations) -> list[str]:
     names = [name for name in column_names(chains) if name not in request.observables]
     sizes = () if request.size else hints.SIZES
     # Beside a known coupling, `temp` or `delta` is more likely measured.
@@ -117,12 +117,12 @@ def _hinted(chains: Sequence[Chain], request: Request) -> list[str]:
     return [*known, *filter(hints.REPLICA.fullmatch, names)]
 
 
-def _has_coupling(chains: Sequence[Chain], request: Request) -> bool:
+def _has_coupling(chains: Sequence[Rows], request: Declarations) -> bool:
     names = request.couplings or hints.COUPLINGS
     return any(len({chain.labels.get(name) for chain in chains}) > 1 for name in names)
 
 
-def _cuts(name: str, chains: Sequence[Chain]) -> Cuts:
+def _cuts(name: str, chains: Sequence[Rows]) -> Cuts:
     found = ((chain, changes(chain.columns[name])) for chain in chains if name in chain.columns)
     return [(chain, rows) for chain, rows in found if len(rows)]
 
@@ -133,7 +133,7 @@ def _share_of_short_stretches(cuts: Cuts) -> float:
     return float(np.mean(lengths < SHORTEST_RUN))
 
 
-def _bears_out_its_name(name: str, chains: Sequence[Chain]) -> bool:
+def _bears_out_its_name(name: str, chains: Sequence[Rows]) -> bool:
     """It stands in blocks, or each of its values has about as many rows as the others."""
     if not (cuts := _cuts(name, chains)):
         return True
@@ -155,17 +155,17 @@ def _bears_out_its_name(name: str, chains: Sequence[Chain]) -> bool:
     return False
 
 
-def _counters(chain: Chain) -> list[NDArray[Any]]:
+def _counters(chain: Rows) -> list[NDArray[Any]]:
     numbers = ((k, values) for k, values in chain.columns.items() if k not in chain.words)
     return [values for name, values in numbers if is_counter(name, values)]
 
 
-def _counts_without_repeats(chain: Chain) -> bool:
+def _counts_without_repeats(chain: Rows) -> bool:
     named = filter(hints.COUNTER.fullmatch, chain.columns)
     return any("index" not in k.lower() and pd.Index(chain.columns[k]).is_unique for k in named)
 
 
-def _next_label(chains: Sequence[Chain], request: Request) -> str | None:
+def _next_label(chains: Sequence[Rows], request: Declarations) -> str | None:
     """Of the columns that no name has settled, the label that cuts the chains least."""
     slow, fast = {}, []
     for name in column_names(chains):
@@ -192,7 +192,7 @@ def _next_label(chains: Sequence[Chain], request: Request) -> str | None:
     return None
 
 
-def _any_varies(chains: Sequence[Chain], request: Request) -> bool:
+def _any_varies(chains: Sequence[Rows], request: Declarations) -> bool:
     """Any label that may be the coupling. There must be one."""
     names = {name for chain in chains for name in chain.labels}
     names -= {*hints.PARAMETERS, *request.replica, request.size} - {*request.couplings}
@@ -212,7 +212,7 @@ def _changes_between_runs(cuts: Cuts) -> bool:
     return bool(np.concatenate(at_seams).mean() >= 0.9)
 
 
-def _repeats_a_sequence(name: str, cuts: Cuts, chains: Sequence[Chain]) -> bool:
+def _repeats_a_sequence(name: str, cuts: Cuts, chains: Sequence[Rows]) -> bool:
     """Most chains go through the same values in the same order, and none goes its own way."""
     sequences = Counter(chain.columns[name][np.r_[0, rows]].tobytes() for chain, rows in cuts)
     (usual, count), *others = sequences.most_common()
@@ -224,7 +224,7 @@ def _repeats_a_sequence(name: str, cuts: Cuts, chains: Sequence[Chain]) -> bool:
     )
 
 
-def _takes_turns(name: str, chains: Sequence[Chain]) -> bool:
+def _takes_turns(name: str, chains: Sequence[Rows]) -> bool:
     """Row by row, as the runs of parallel tempering are written."""
     for values in columns_called(name, chains):
         head = values[:HEAD]

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from phaseline.errors import PhaselineError
 from phaseline.readers.bookkeeping import USUAL
-from phaseline.readers.chain import HEAD, SHORTEST_RUN, Chain, leave_out
+from phaseline.readers.chain import HEAD, SHORTEST_RUN, Rows, leave_out
 from phaseline.readers.source import Findings
 
 _SHORTEST_PASS = 50
 
 
-def in_order(chain: Chain, findings: Findings) -> list[Chain]:
+def in_order(chain: Rows, findings: Findings) -> list[Rows]:
     """After a restart the later rows count. A chain that starts over is a replica."""
     if (counts := chain.counts) is None or len(counts) < 2:
         return _passes(chain)
@@ -50,13 +50,13 @@ def in_order(chain: Chain, findings: Findings) -> list[Chain]:
     return in_order(chain.take(~repeated), findings)
 
 
-def gaps(chain: Chain) -> NDArray[np.intp]:
+def gaps(chain: Rows) -> NDArray[np.intp]:
     """The rows before which sweeps are missing."""
     steps = np.diff([0, 1] if chain.counts is None or len(chain) < 2 else chain.counts)
     return np.flatnonzero(steps > 1.5 * np.median(steps[:HEAD])) + 1
 
 
-def _passes(chain: Chain) -> list[Chain]:
+def _passes(chain: Rows) -> list[Rows]:
     """A table that comes back to a coupling, as in heating and cooling, holds two chains."""
     edges = [0, *np.flatnonzero(np.diff(chain.rows) > _SHORTEST_PASS) + 1, len(chain)]
     if not 2 < len(edges) <= 5 or min(np.diff(edges)) < _SHORTEST_PASS:
@@ -64,12 +64,12 @@ def _passes(chain: Chain) -> list[Chain]:
     return [chain.take(slice(*ends)) for ends in pairwise(edges)]
 
 
-def _begins_alike(chain: Chain, row: int) -> bool:
+def _begins_alike(chain: Rows, row: int) -> bool:
     rows = min(row, len(chain) - row, SHORTEST_RUN)
     return all(np.array_equal(each[:rows], each[row:][:rows]) for each in chain.columns.values())
 
 
-def without_unwritten(chains: Sequence[Chain], findings: Findings) -> list[Chain]:
+def without_unwritten(chains: Sequence[Rows], findings: Findings) -> list[Rows]:
     """An array that was allocated in advance reads as zeros where no sample was put.
 
     Discrete observables can all be zero in a true sample. Then short stretches of zeros occur
@@ -92,7 +92,7 @@ def without_unwritten(chains: Sequence[Chain], findings: Findings) -> list[Chain
     return [chain for chain in kept if len(chain)]
 
 
-def _without(chain: Chain, rows: NDArray[np.bool_], what: str, findings: Findings) -> Chain:
+def _without(chain: Rows, rows: NDArray[np.bool_], what: str, findings: Findings) -> Rows:
     if not rows.any():
         return chain
     findings.warnings.append(
@@ -101,7 +101,7 @@ def _without(chain: Chain, rows: NDArray[np.bool_], what: str, findings: Finding
     return chain.take(~rows)
 
 
-def _rows_of(test: np.ufunc, chain: Chain) -> NDArray[np.bool_]:
+def _rows_of(test: np.ufunc, chain: Rows) -> NDArray[np.bool_]:
     """Those in which every number passes the test."""
     numbers = [values for name, values in chain.columns.items() if name not in chain.words]
     rows = np.full(len(chain), bool(numbers))
@@ -118,7 +118,7 @@ def _inner_stretches(marked: NDArray[np.bool_]) -> NDArray[np.intp]:
     return np.diff(edges)[::2]
 
 
-def without_missing(chains: Sequence[Chain], findings: Findings) -> list[Chain]:
+def without_missing(chains: Sequence[Rows], findings: Findings) -> list[Rows]:
     """A row with NaN or infinity goes. A column that often lacks a value goes instead."""
     sparse, gappy = {}, set()
     for chain in chains:

@@ -15,21 +15,21 @@ from numpy.typing import NDArray
 
 from phaseline.errors import PhaselineError
 from phaseline.readers import hints
-from phaseline.readers.chain import Chain, differ, grouped
+from phaseline.readers.chain import Rows, differ, grouped
 from phaseline.readers.history import gaps
 from phaseline.readers.source import Findings, listed
 
 
 def join_files(
-    points: Sequence[Sequence[Chain]], replica: Sequence[str], findings: Findings
-) -> list[Chain]:
+    points: Sequence[Sequence[Rows]], replica: Sequence[str], findings: Findings
+) -> list[Rows]:
     """Each of `points` holds the chains that no parameter tells apart. `replica` are labels."""
     words = [_own_words([chain.source.name for chain in point]) for point in points]
     for point, own in zip(points, words, strict=True):
         _refuse_parameters_in_names(point, own, replica)
     _name_observables(points, words)
 
-    def labels(chain: Chain) -> tuple[Any, ...]:
+    def labels(chain: Rows) -> tuple[Any, ...]:
         """A restart may print a new seed in its comments."""
         return tuple(chain.labels.get(k) for k in replica if k not in chain.source.remarks)
 
@@ -59,7 +59,7 @@ def _own_words(names: Sequence[str]) -> dict[str, list[str]]:
 
 
 def _refuse_parameters_in_names(
-    point: Sequence[Chain], words: Mapping[str, list[str]], replica: Sequence[str]
+    point: Sequence[Rows], words: Mapping[str, list[str]], replica: Sequence[str]
 ) -> None:
     for name, own in words.items():
         found = next(filter(None, map(hints.PARAMETER_WORD.fullmatch, own)), None)
@@ -72,13 +72,13 @@ def _refuse_parameters_in_names(
 
 
 def _name_observables(
-    points: Sequence[Sequence[Chain]], words: Sequence[Mapping[str, list[str]]]
+    points: Sequence[Sequence[Rows]], words: Sequence[Mapping[str, list[str]]]
 ) -> None:
     """Columns without a name take their file's, as in energy.dat and magnetisation.dat.
 
     Replicas agree at most points, and two observables at almost none.
     """
-    kinds: dict[Chain, str] = {}
+    kinds: dict[Rows, str] = {}
     differences: dict[tuple[str, str], list[bool]] = defaultdict(list)
     for point, own in zip(points, words, strict=True):
         series = {}
@@ -106,7 +106,7 @@ def _name_observables(
         }
 
 
-def _interleaved(parts: list[Chain]) -> list[Chain]:
+def _interleaved(parts: list[Rows]) -> list[Rows]:
     """In parallel tempering each walker's file holds some of the sweeps at a coupling."""
     if len(parts) < 2 or 2 * sum(len(gaps(part)) > 1 for part in parts) <= len(parts):
         return parts
@@ -118,8 +118,8 @@ def _interleaved(parts: list[Chain]) -> list[Chain]:
 
 
 def _in_turn(
-    parts: Sequence[Chain], words: Mapping[str, list[str]], findings: Findings
-) -> list[Chain]:
+    parts: Sequence[Rows], words: Mapping[str, list[str]], findings: Findings
+) -> list[Rows]:
     """Each part continues the chain that its sweeps go on from. The later rows count."""
     sweeps = {part: part.counts for part in parts if part.counts is not None and len(part) > 1}
     chains = [[part] for part in parts if part not in sweeps]
@@ -147,7 +147,7 @@ def _in_turn(
     return [first.followed_by(others) if others else first for first, *others in chains]
 
 
-def _goes_on(earlier: Chain, later: Chain) -> bool:
+def _goes_on(earlier: Rows, later: Rows) -> bool:
     """Replicas with unequal thermalisation overlap in their sweeps too. So an overlap must hold
     the same samples, unless the file is the same or its name says that it continues."""
     before, after = earlier.counts, later.counts
@@ -161,7 +161,7 @@ def _goes_on(earlier: Chain, later: Chain) -> bool:
     return all(values[row] == later.columns[name][0] for name, values in earlier.columns.items())
 
 
-def _side_by_side(files: Sequence[Chain], findings: Findings) -> list[Chain]:
+def _side_by_side(files: Sequence[Rows], findings: Findings) -> list[Rows]:
     """Files whose columns differ. Those that they share must be equal, or they are replicas."""
     if not 1 < len(files) == len({frozenset(chain.columns) for chain in files}):
         return list(files)
@@ -176,7 +176,7 @@ def _side_by_side(files: Sequence[Chain], findings: Findings) -> list[Chain]:
     return [replace(leader, columns=columns, labels=labels)]
 
 
-def _paired(files: Sequence[Chain], findings: Findings) -> list[Chain]:
+def _paired(files: Sequence[Rows], findings: Findings) -> list[Rows]:
     """By their sweeps; or row by row, if one only lags a little behind, as in a running job."""
     sweeps = [chain.counts for chain in files if chain.counts is not None]
     lengths = [len(chain) for chain in files]

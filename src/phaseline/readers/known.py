@@ -28,7 +28,9 @@ def given_parameters(name: str) -> list[str]:
     return [key for key, field in fields.items() if field.default is not None]
 
 
-def as_model(scan: Scan, name: str) -> Scan:
+def with_model(scan: Scan, name: str | None) -> Scan:
+    if name is None or not any(len(run.samples) > 1 for run in scan.runs):
+        return scan
     model = built_in(name)
     runs = list(map(_ADOPTERS[name], scan.runs)) if name in _ADOPTERS else scan.runs
     scan = replace(scan, runs=runs, provenance={**scan.provenance, "model": name})

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from phaseline.errors import PhaselineError
 from phaseline.readers import hints
-from phaseline.readers.chain import Chain, grouped, is_whole
-from phaseline.readers.source import Findings, Request
+from phaseline.readers.chain import Rows, grouped, is_whole
+from phaseline.readers.source import Declarations, Findings
 
 _FEWEST_BINS = 32
 _LONGEST_CURVE = 1000
 
 
-def without_means(chains: Sequence[Chain], request: Request, findings: Findings) -> list[Chain]:
+def without_means(chains: Sequence[Rows], request: Declarations, findings: Findings) -> list[Rows]:
     """Refused, unless they are a summary that lies beside the samples."""
     by_source = grouped(chains, [chain.source for chain in chains])
     reasons = {}
@@ -35,7 +35,7 @@ def without_means(chains: Sequence[Chain], request: Request, findings: Findings)
     return [chain for chain in chains if chain.source not in reasons]
 
 
-def _sign_of_means(chain: Chain, request: Request) -> str | None:
+def _sign_of_means(chain: Rows, request: Declarations) -> str | None:
     if len(chain) == 1:
         return "it has one row for each point"
     if len(chain) > _LONGEST_CURVE:

@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.json
 
-from phaseline.readers.dialect import MISSING, Layout
+from phaseline.readers.dialect import MISSING, TextLayout
 
 _WORDS = (pa.string(), pa.bool_())
 
 
-def delimited(body: pa.Buffer, layout: Layout) -> pd.DataFrame | None:
+def delimited(body: pa.Buffer, layout: TextLayout) -> pd.DataFrame | None:
     """A row for each line, with one separator between its cells. Columns count from 0."""
     names, dialect = list(map(str, range(layout.width))), layout.dialect
     try:

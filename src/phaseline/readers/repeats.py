@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from phaseline.readers.chain import HEAD, Chain
+from phaseline.readers.chain import HEAD, Rows
 from phaseline.readers.source import Findings
 
 _WINDOW = 16
@@ -22,12 +22,12 @@ _ROUNDING = 1e-2
 """Of the mean step between samples: a copy may have been saved with fewer digits."""
 
 
-def without_repeats(points: Sequence[Sequence[Chain]], findings: Findings) -> list[Chain]:
+def without_repeats(points: Sequence[Sequence[Rows]], findings: Findings) -> list[Rows]:
     """Each of `points` holds the replicas of one. Elsewhere, only a whole copy counts."""
     chains = [chain for point in points for chain in point]
     ranks = {chain: (-len(chain), number) for number, chain in enumerate(chains)}
     places = {chain: number for number, point in enumerate(points) for chain in point}
-    repeated: dict[Chain, NDArray[np.bool_]] = {}
+    repeated: dict[Rows, NDArray[np.bool_]] = {}
     for host, guest, at_host, at_guest in sorted(_candidates(points), key=lambda c: ranks[c[0]]):
         known = repeated.get(guest)
         if ranks[host] >= ranks[guest] or (known is not None and known[at_guest]):
@@ -47,7 +47,7 @@ def without_repeats(points: Sequence[Sequence[Chain]], findings: Findings) -> li
     ]
 
 
-def _candidates(points: Sequence[Sequence[Chain]]) -> Iterator[tuple[Chain, Chain, int, int]]:
+def _candidates(points: Sequence[Sequence[Rows]]) -> Iterator[tuple[Rows, Rows, int, int]]:
     """Two chains, and a row of each from which they may agree."""
     hashes, probes = {}, defaultdict(list)
     for point in points:
@@ -68,7 +68,7 @@ def _candidates(points: Sequence[Sequence[Chain]]) -> Iterator[tuple[Chain, Chai
             yield from ((host, guest, row, at) for guest, at in probes.get(windows[row], ()))
 
 
-def _window_hashes(chain: Chain, rows: int) -> NDArray[np.uint64]:
+def _window_hashes(chain: Rows, rows: int) -> NDArray[np.uint64]:
     """One for each stretch of `_WINDOW` rows, from a few columns."""
     hashes = np.zeros(rows, dtype=np.uint64)
     for name in sorted(chain.columns)[:3]:
@@ -78,7 +78,7 @@ def _window_hashes(chain: Chain, rows: int) -> NDArray[np.uint64]:
     return hashes
 
 
-def _shared_rows(host: Chain, guest: Chain, at_host: int, at_guest: int) -> slice:
+def _shared_rows(host: Rows, guest: Rows, at_host: int, at_guest: int) -> slice:
     """The guest's rows around `at_guest` that equal the host's around `at_host`."""
     before = min(at_host, at_guest)
     after = min(len(host) - at_host, len(guest) - at_guest)
@@ -95,7 +95,7 @@ def _shared_rows(host: Chain, guest: Chain, at_host: int, at_guest: int) -> slic
     return slice(at_guest - before, at_guest + after) if has_columns else slice(0, 0)
 
 
-def _is_telling(shared: Chain) -> bool:
+def _is_telling(shared: Rows) -> bool:
     """Nearly frozen chains can agree by chance."""
     if len(shared) <= _WINDOW:
         return False

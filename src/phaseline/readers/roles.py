@@ -11,9 +11,9 @@ import numpy as np
 
 from phaseline.errors import PhaselineError
 from phaseline.readers import hints
-from phaseline.readers.chain import Chain, differ, grouped, without_float32_noise
+from phaseline.readers.chain import Rows, differ, grouped, without_float32_noise
 from phaseline.readers.grouping import refuse_two_readings
-from phaseline.readers.source import Findings, Request
+from phaseline.readers.source import Declarations, Findings
 from phaseline.scan import LADDER, START, Value
 
 THERMALISED = "thermalised"
@@ -31,7 +31,7 @@ class Roles:
     replica: list[str]
 
 
-def assign_roles(chains: Sequence[Chain], request: Request, findings: Findings) -> Roles:
+def assign_roles(chains: Sequence[Rows], request: Declarations, findings: Findings) -> Roles:
     names = list(dict.fromkeys(name for chain in chains for name in chain.labels))
     for name in names:
         _tidy(chains, name)
@@ -71,7 +71,7 @@ def assign_roles(chains: Sequence[Chain], request: Request, findings: Findings) 
     return Roles(couplings, size, parameters + [START] * (START in replica), following, replica)
 
 
-def _tidy(chains: Sequence[Chain], name: str) -> None:
+def _tidy(chains: Sequence[Rows], name: str) -> None:
     """One value for a number that some files hold in single precision; integers as such."""
     holders = [chain.labels for chain in chains if isinstance(chain.labels.get(name), float)]
     values = {each[name]: without_float32_noise(each[name]) for each in holders}
@@ -115,7 +115,7 @@ def _guess_coupling(labels: Labels, names: Sequence[str], declared: Collection[s
 
 
 def _is_scanned(
-    chains: Sequence[Chain], name: str, couplings: Sequence[str], point: Sequence[str]
+    chains: Sequence[Rows], name: str, couplings: Sequence[str], point: Sequence[str]
 ) -> bool:
     """Whether a label is a parameter, which has a scan for each of its values.
 
@@ -156,7 +156,7 @@ def _have_scans(couplings: Sequence[int]) -> bool:
     return min(couplings) > 1 or 2 * sum(each for each in couplings if each > 2) > sum(couplings)
 
 
-def _absence_matters(chains: Sequence[Chain], name: str, point: Sequence[str]) -> bool:
+def _absence_matters(chains: Sequence[Rows], name: str, point: Sequence[str]) -> bool:
     """Whether the runs that lack a label differ from those at the same point that have it."""
     found = []
     for replicas in grouped(chains, [tuple(map(chain.labels.get, point)) for chain in chains]):
@@ -172,7 +172,7 @@ def _turns(labels: Labels, name: str, couplings: Sequence[str]) -> int:
     return sum(one[name] != other[name] for one, other in pairwise(ordered))
 
 
-def mirrors_coupling(chains: Sequence[Chain], name: str, coupling: str) -> bool:
+def mirrors_coupling(chains: Sequence[Rows], name: str, coupling: str) -> bool:
     """A measured temperature, say: the coupling or its inverse, with a little noise."""
     first = float(chains[0].labels[coupling]), chains[0].columns[name][:1000].mean()
     if not (math.isclose(*first, rel_tol=0.02) or math.isclose(math.prod(first), 1, rel_tol=0.02)):

@@ -19,7 +19,7 @@ from phaseline.readers.formats import DamagedFileError, read_file, table_source
 from phaseline.readers.hints import REPLICA
 from phaseline.readers.known import given_parameters
 from phaseline.readers.paths import Pattern, find_files, full_name
-from phaseline.readers.source import Findings, Request, Source
+from phaseline.readers.source import Declarations, Findings, Source
 from phaseline.scan import Scan, split_couplings
 
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
@@ -126,7 +126,7 @@ def _request(
     replica: Names,
     observables: Names,
     pattern: Pattern | None = None,
-) -> Request:
+) -> Declarations:
     symmetry = "colour" if symmetry == "color" else symmetry
     if symmetry not in (None, *SYMMETRIES):
         raise PhaselineError(f"unknown symmetry {symmetry!r}; choose from {', '.join(SYMMETRIES)}")
@@ -137,7 +137,7 @@ def _request(
     implied = [*(pattern.names if pattern else ()), *(given_parameters(model) if model else ())]
     others = (*replica, *observables, _OBSERVABLE)
     implied = [name for name in implied if name not in others and not REPLICA.fullmatch(name)]
-    return Request(
+    return Declarations(
         symmetry=symmetry,
         model=model,
         couplings=couplings,

@@ -9,8 +9,8 @@ from itertools import groupby, pairwise
 
 from phaseline.errors import PhaselineError
 from phaseline.readers import hints
-from phaseline.readers.dialect import NUMBER, Layout, decode, find_layout, without_comment
-from phaseline.readers.source import Request
+from phaseline.readers.dialect import NUMBER, TextLayout, decode, find_layout, without_comment
+from phaseline.readers.source import Declarations
 from phaseline.scan import Value
 
 Text = bytes | mmap.mmap
@@ -60,10 +60,10 @@ def holds_rows(lines: Iterable[str]) -> bool:
     return any(cells and len(list(alike)) > 2 for cells, alike in groupby(lines, width))
 
 
-def split_sections(content: Text, name: str, request: Request) -> list[tuple[int, bytes]]:
+def split_sections(content: Text, name: str, request: Declarations) -> list[tuple[int, bytes]]:
     """Each with the number of lines before it. One ends where columns or parameters change."""
     starts, harmless = [0], set()
-    layout: Layout | None = None
+    layout: TextLayout | None = None
     remarks: dict[str, Value] = {}
     for found in _INTERRUPTION.finditer(content):
         start = found.start() + 1
@@ -102,7 +102,9 @@ def _lines(text: bytes, most: int = 2000) -> list[str]:
     return [decode(line) for line in text.split(b"\n", most)[:-1]]
 
 
-def _is_parameter(key: str, remarks: dict[str, Value], layout: Layout, request: Request) -> bool:
+def _is_parameter(
+    key: str, remarks: dict[str, Value], layout: TextLayout, request: Declarations
+) -> bool:
     """Unlike a report on the job's progress."""
     if key in (*request.parameters, *request.replica, *hints.COUPLINGS, *hints.SIZES):
         return True
@@ -110,7 +112,7 @@ def _is_parameter(key: str, remarks: dict[str, Value], layout: Layout, request: 
 
 
 def _names_other_columns(
-    old: Layout, new: Layout, request: Request, name: str, content: Text, start: int
+    old: TextLayout, new: TextLayout, request: Declarations, name: str, content: Text, start: int
 ) -> bool:
     header: Sequence[str] = new.header or ()
     if not header or header == old.header:

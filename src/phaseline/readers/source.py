@@ -23,7 +23,7 @@ _LISTED = 5
 
 
 @dataclass(frozen=True)
-class Request:
+class Declarations:
     """What the user has said of the data."""
 
     columns: Sequence[str] | None = None

@@ -15,9 +15,9 @@ import pyarrow as pa
 
 from phaseline.errors import PhaselineError
 from phaseline.readers import regular
-from phaseline.readers.dialect import MISSING, Layout, decode, find_layout, without_comment
+from phaseline.readers.dialect import MISSING, TextLayout, decode, find_layout, without_comment
 from phaseline.readers.sections import Text, holds_rows, remarks_in, split_sections
-from phaseline.readers.source import Findings, Request, Source, default_name, listed, named
+from phaseline.readers.source import Declarations, Findings, Source, default_name, listed, named
 from phaseline.scan import Value
 
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
@@ -36,7 +36,7 @@ _FORTRAN_EXPONENT = re.compile(rb"[dD](?<=\d.)[-+](?=\d)")
 _COMMENT_LINE = re.compile(rb"#(?<![^\n]#)(?!N/A|NUM!|DIV/0!|VALUE!)[^\n]*")
 
 
-def read_text(content: Text, name: str, request: Request, findings: Findings) -> list[Source]:
+def read_text(content: Text, name: str, request: Declarations, findings: Findings) -> list[Source]:
     """A source for each set of parameters that its comments give."""
     content = _with_plain_signs(content, name)
     bodies = [_Body(content, name, 0, request)]
@@ -82,7 +82,7 @@ def _with_plain_signs(content: Text, name: str) -> Text:
 class _Body:
     """One table, with its preamble and footer. Each row is numbered by its line."""
 
-    def __init__(self, content: Text, name: str, skipped: int, request: Request) -> None:
+    def __init__(self, content: Text, name: str, skipped: int, request: Declarations) -> None:
         self.name, self.skipped, self.columns = name, skipped, request.columns
         self.findings = Findings()
         head = _head(content)
@@ -139,7 +139,7 @@ class _Body:
             content = content[:].replace(exponent, b"E" + exponent[1:])
         return content
 
-    def _mended(self, layout: Layout) -> pd.DataFrame:
+    def _mended(self, layout: TextLayout) -> pd.DataFrame:
         body = _COMMENT_LINE.sub(b"", self._with_exponents(self.content)[self.start :])
         table = self._parse(body, 0, layout) if self.clean is None else self.clean
         suspects = None if table is None else _suspects(table, layout)
@@ -161,7 +161,7 @@ class _Body:
             raise PhaselineError(f"{self.name}: a quotation mark or a line end is out of place")
         return table.set_axis(kept + self.first)
 
-    def _parse(self, content: Text, start: int, layout: Layout) -> pd.DataFrame | None:
+    def _parse(self, content: Text, start: int, layout: TextLayout) -> pd.DataFrame | None:
         """From the byte `start`, with blank lines too. It may be huge, and is not copied."""
         body = pa.py_buffer(content).slice(min(start, len(content)))
         table = regular.delimited(body, layout)
@@ -178,7 +178,7 @@ class _Body:
                     table[position] = digits
         return table.set_axis(pd.RangeIndex(self.first, self.first + len(table)))
 
-    def _mend(self, raw: bytes, number: int, layout: Layout, prose: list[int]) -> bytes:
+    def _mend(self, raw: bytes, number: int, layout: TextLayout, prose: list[int]) -> bytes:
         """The line as pandas can read it: empty if it holds no sample."""
         dialect, header = layout.dialect, list(layout.header or ())
         cells = dialect.split(without_comment(decode(raw)))
@@ -208,7 +208,7 @@ class _Body:
         quoted = ('"' + cell.replace('"', '""') + '"' for cell in cells)
         return (dialect.separator or " ").join(quoted).encode()
 
-    def _without_footer(self, content: Text, layout: Layout) -> Text:
+    def _without_footer(self, content: Text, layout: TextLayout) -> Text:
         summary = _SUMMARY.search(content, max(self.start, len(content) - _TAIL_BYTES))
         end, has_words = (summary.start() + 1, True) if summary else (len(content), False)
         while end > self.start:
@@ -222,7 +222,7 @@ class _Body:
             self.findings.notes.append(f"{self.name}: skipped as a footer: from line {number}.")
         return content[:end] if end < len(content) else content
 
-    def _without_half_line(self, body: Text, layout: Layout) -> Text:
+    def _without_half_line(self, body: Text, layout: TextLayout) -> Text:
         """A spreadsheet ends without a line end too, so the last line is judged by the others."""
         end = body.rfind(b"\n") + 1
         last = without_comment(decode(body[end:]))
@@ -258,7 +258,7 @@ def _head(content: Text) -> list[bytes]:
     )
 
 
-def _read_csv(body: pa.Buffer, layout: Layout, **options: Any) -> pd.DataFrame:
+def _read_csv(body: pa.Buffer, layout: TextLayout, **options: Any) -> pd.DataFrame:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         return pd.read_csv(
@@ -273,7 +273,7 @@ def _read_csv(body: pa.Buffer, layout: Layout, **options: Any) -> pd.DataFrame:
         )
 
 
-def _parse_irregular(body: pa.Buffer, layout: Layout) -> pd.DataFrame | None:
+def _parse_irregular(body: pa.Buffer, layout: TextLayout) -> pd.DataFrame | None:
     # To look for missing values costs a third of the time, and most files have none.
     if len(layout.numeric) == layout.width:
         with suppress(ValueError):
@@ -284,7 +284,7 @@ def _parse_irregular(body: pa.Buffer, layout: Layout) -> pd.DataFrame | None:
         return None
 
 
-def _suspects(table: pd.DataFrame, layout: Layout) -> list[int]:
+def _suspects(table: pd.DataFrame, layout: TextLayout) -> list[int]:
     """The rows that lack a number."""
     doubtful = np.zeros(len(table), dtype=np.bool_)
     for position in layout.numeric or [0]:
@@ -294,7 +294,7 @@ def _suspects(table: pd.DataFrame, layout: Layout) -> list[int]:
     return np.flatnonzero(doubtful).tolist()
 
 
-def _is_prose(cells: Sequence[str], layout: Layout, is_last: bool) -> bool:
+def _is_prose(cells: Sequence[str], layout: TextLayout, is_last: bool) -> bool:
     """Such as `Loop time of 0.5 on 1 procs`. Amid the rows, one of their width is a broken row."""
     numbers = layout.dialect.count_numbers(cells)
     words = [cell[:1].isalpha() and cell not in MISSING for cell in cells]

@@ -8,11 +8,11 @@ from dataclasses import replace
 from phaseline.errors import PhaselineError
 from phaseline.readers import hints
 from phaseline.readers.dialect import NUMBER
-from phaseline.readers.source import Request, Source, default_name
+from phaseline.readers.source import Declarations, Source, default_name
 from phaseline.scan import Value
 
 
-def as_long(source: Source, request: Request) -> list[Source]:
+def as_long(source: Source, request: Declarations) -> list[Source]:
     """A source for each value, from names such as `T=2.3` or `m_T2.3`. Other columns go to all."""
     table = source.table
     if table.shape[1] > max(100, 8 * len(table)) and re.fullmatch(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from phaseline.analysis.result import Result
+    from phaseline.result import Result
 
 __all__ = ["write_report"]
 

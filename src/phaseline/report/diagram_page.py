@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from phaseline.analysis.axes import label
-from phaseline.analysis.result import Result
-from phaseline.report import diagram_answer
 from phaseline.report.page import Picture, template
+from phaseline.report.text import diagram_answer
+from phaseline.result import Result
+from phaseline.scan import label
 
 
 def render_answer(result: Result) -> str:

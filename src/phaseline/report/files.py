@@ -11,24 +11,24 @@ from typing import Any
 
 import numpy as np
 
-from phaseline.analysis.result import Result
 from phaseline.outputs import FIGURE_FILE, FIGURES, PAGE, SUMMARY
 from phaseline.report import diagram_page
-from phaseline.report.chains import chain_plots
-from phaseline.report.diagram_plots import diagram_plots
-from phaseline.report.drawing import report_style, save_figure
-from phaseline.report.estimates import comparison_plot, estimate_plots, parts_plot
-from phaseline.report.evidence import evidence_plots
+from phaseline.report.figures.chains import chain_plots
+from phaseline.report.figures.cnn import cnn_plots
+from phaseline.report.figures.diagram import diagram_plots
+from phaseline.report.figures.estimates import comparison_plot, estimate_plots, parts_plot
+from phaseline.report.figures.histograms import histogram_plots
+from phaseline.report.figures.intervals import interval_plots, outcome_plot
+from phaseline.report.figures.plot import Plot
+from phaseline.report.figures.saving import report_style, save_figure
+from phaseline.report.figures.scaling import scaling_plots
+from phaseline.report.figures.signals import signal_plots, weights_plot
+from phaseline.report.figures.training_range import training_range_plots
 from phaseline.report.folder import Report, file_names
-from phaseline.report.histograms import histogram_plots
-from phaseline.report.intervals import interval_plots, outcome_plot
 from phaseline.report.page import Picture, Pictures, render
-from phaseline.report.plot import Plot
-from phaseline.report.scaling import scaling_plots
-from phaseline.report.signals import signal_plots, weights_plot
 from phaseline.report.summary import summarise
-from phaseline.report.transfer import transfer_plots
-from phaseline.report.wording import size_label
+from phaseline.report.text.wording import size_label
+from phaseline.result import Result
 from phaseline.text import spreadsheet_cell
 
 _SIZE_PLOTS = (estimate_plots, interval_plots, histogram_plots, chain_plots)
@@ -61,9 +61,9 @@ def _pictures(result: Result, files: dict[str, bytes], is_part: bool) -> Picture
         _save([plot for draw in _SIZE_PLOTS for plot in draw(result, size)], files, suffix)
         for size, suffix in zip(result.sizes, suffixes, strict=True)
     ]
-    overall = [comparison_plot(result), *evidence_plots(result), outcome_plot(result)]
-    transfer = [] if is_part else transfer_plots(result)
-    return Pictures(evidence, _save(overall, files), _save(transfer, files), by_size)
+    overall = [comparison_plot(result), *training_range_plots(result), outcome_plot(result)]
+    cnn = [] if is_part else cnn_plots(result)
+    return Pictures(evidence, _save(overall, files), _save(cnn, files), by_size)
 
 
 def _save(plots: Iterable[Plot | None], files: dict[str, bytes], suffix: str = "") -> list[Picture]:

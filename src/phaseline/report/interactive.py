@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from phaseline import analysis
-from phaseline.analysis.result import Result, SizeResult
-from phaseline.analysis.verdict import TRANSITION
 from phaseline.errors import PhaselineError
-from phaseline.report import answer, diagram_answer
-from phaseline.report.wording import reweighted_crossing, reweighted_peak
-from phaseline.scan import Scan, split_couplings
+from phaseline.report.text import answer, diagram_answer
+from phaseline.report.text.notes import signal_name, warnings
+from phaseline.report.text.wording import reweighted_crossing, reweighted_peak
+from phaseline.result import Result, SizeResult
+from phaseline.result.verdict import Outcome
 from phaseline.text import printable
 
 if TYPE_CHECKING:
@@ -22,16 +21,6 @@ if TYPE_CHECKING:
     from phaseline.stats.estimate import Estimate
 
 _COLUMNS = ["part", "source", "quantity", "size", "value", "error", "order"]
-
-
-def analyze(scan: Scan, options: analysis.Options | None = None) -> ReadableResult:
-    """Seek transitions along a scan. The same scan and options give the same result."""
-    if not isinstance(scan, Scan):
-        raise PhaselineError(
-            f"analyze needs a Scan, not a {type(scan).__name__}; make one with read_files, "
-            "scan_from_table, scan_from_arrays or load_scan"
-        )
-    return ReadableResult.of(analysis.analyze(scan, options))
 
 
 class ReadableResult(Result):
@@ -44,6 +33,10 @@ class ReadableResult(Result):
         parts = {label: cls.of(part) for label, part in result.parts.items()}
         fields: dict[str, Any] = vars(result) | {"parts": parts}
         return cls(**fields)
+
+    @property
+    def warnings(self) -> list[str]:
+        return warnings(self)
 
     def __repr__(self) -> str:
         words = diagram_answer if self.is_diagram else answer
@@ -68,7 +61,7 @@ class ReadableResult(Result):
                 for label, part in parts.items()
                 for site in (part.diagram.sites if part.diagram else ())
             ]
-            couplings = split_couplings(self.coupling)
+            couplings = self.couplings
             own = [
                 name + "_" * (name in couplings) for name in ("part", *diagram_answer.SITE_COLUMNS)
             ]
@@ -85,8 +78,8 @@ class ReadableResult(Result):
         `Binder cumulant of m`. Without `ax`, it draws on a new pyplot figure.
         A phase diagram draws its map.
         """
-        from phaseline.report.curves import draw_signal, signal_names
-        from phaseline.report.diagram_map import draw_diagram
+        from phaseline.report.figures.curves import draw_signal, signal_names
+        from phaseline.report.figures.diagram_map import draw_diagram
 
         if self.parts:
             first = next(iter(self.parts))
@@ -100,7 +93,7 @@ class ReadableResult(Result):
         if signal is not None and signal not in names:
             raise PhaselineError(f"unknown signal {signal!r}; choose from {', '.join(names)}")
         ax = ax or _new_axes()
-        draw_signal(ax, self, signal or names[0])
+        draw_signal(ax, self, names[signal or next(iter(names))])
         if ax.get_legend_handles_labels()[1]:
             for text in ax.legend().get_texts():
                 text.set_parse_math(False)
@@ -115,15 +108,22 @@ def _new_axes() -> Axes:
 
 def _rows(result: Result) -> Iterator[tuple[Any, ...]]:
     for finding in answer.main_findings(result):
-        largest = max((track.sizes[-1] or 0 for track in finding.tracks), default=0) or None
-        where = float("inf") if finding.kind == TRANSITION else largest
+        largest = max((series.sizes[-1] or 0 for series in finding.signals), default=0) or None
+        where = float("inf") if finding.kind == Outcome.TRANSITION else largest
         yield _row("verdict", finding.kind, where, finding.position, finding.order.kind)
     for finding in answer.all_findings(result):
-        for track in finding.tracks:
-            for at, marks in zip(track.sizes, track.marks, strict=True):
-                yield track.signal, "position", at, marks.values[1], marks.errors[1], None
-            if fit := track.extrapolation:
-                yield _row(track.signal, "position", float("inf"), fit.coupling)
+        for series in finding.signals:
+            for at, pseudocritical in zip(series.sizes, series.pseudocritical, strict=True):
+                yield (
+                    signal_name(series.signal),
+                    "position",
+                    at,
+                    pseudocritical.values[1],
+                    pseudocritical.errors[1],
+                    None,
+                )
+            if fit := series.extrapolation:
+                yield _row(signal_name(series.signal), "position", float("inf"), fit.coupling)
     for size in result.sizes:
         for (source, quantity), estimate in _papers_estimates(size).items():
             if estimate:
@@ -133,13 +133,13 @@ def _rows(result: Result) -> Iterator[tuple[Any, ...]]:
 def _row(
     source: str, quantity: str, size: object, estimate: Estimate, order: str | None = None
 ) -> tuple[Any, ...]:
-    return source, quantity, size, estimate.value, estimate.error, order
+    return source, str(quantity), size, estimate.value, estimate.error, order and str(order)
 
 
 def _papers_estimates(size: SizeResult) -> dict[tuple[str, str], Estimate | None]:
     located = {("median", "crossing"): size.median_crossing, ("median", "peak"): size.median_peak}
     located |= {(name, "crossing"): found.crossing for name, found in size.detectors.items()}
-    signals = {name: found.signal for name, found in size.detectors.items() if found.signal}
+    signals = {name: found.response for name, found in size.detectors.items() if found.response}
     reweighted = {}
     for name, signal in {**signals, **size.order_parameters}.items():
         located[name, "peak"] = signal.peak

@@ -11,13 +11,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from phaseline.analysis.axes import label
-from phaseline.analysis.paper import ACCURACY_GATE
-from phaseline.analysis.result import Result, SizeResult
-from phaseline.report import answer
 from phaseline.report.summary import provenance
-from phaseline.report.transfer_table import transfer_table
-from phaseline.report.wording import (
+from phaseline.report.text import answer
+from phaseline.report.text.cnn_table import cnn_table
+from phaseline.report.text.notes import problem_text, state_text, warnings
+from phaseline.report.text.wording import (
     CAVEAT,
     has_detectors,
     labelled_sizes,
@@ -29,6 +27,9 @@ from phaseline.report.wording import (
     size_label,
     systematic_text,
 )
+from phaseline.result import Result, SizeResult
+from phaseline.result.learning import ACCURACY_GATE
+from phaseline.scan import label
 from phaseline.stats.location import Location
 
 
@@ -50,7 +51,7 @@ class Pictures:
     evidence: Sequence[Picture]
     overview: Sequence[Picture]
     """Of the paper's estimates, across the sizes."""
-    transfer: Sequence[Picture]
+    cnn: Sequence[Picture]
     by_size: Sequence[Sequence[Picture]]
 
 
@@ -70,6 +71,7 @@ def template(name: str) -> Template:
     environment.filters |= {"location": location_text, "intervals": _intervals, "fact": _fact}
     environment.filters |= {"percent": percent_text, "systematic": systematic_text}
     environment.filters |= {"peak_name": peak_name, "superscripts": _superscripts}
+    environment.filters |= {"warnings": warnings, "state": state_text, "problem": problem_text}
     environment.filters |= {
         "reweighted_crossing": lambda signal: reweighted_crossing(signal) or "",
         "reweighted_peak": lambda signal: reweighted_peak(signal) or "",
@@ -88,8 +90,8 @@ def render(result: Result, pictures: Pictures, folders: Mapping[str, str]) -> st
         overview=labelled_sizes(result),
         evidence_pictures=pictures.evidence,
         overview_pictures=pictures.overview,
-        transfer_table=transfer_table(result),
-        transfer_pictures=pictures.transfer,
+        cnn_table=cnn_table(result),
+        cnn_pictures=pictures.cnn,
         folders=folders,
         sections=[
             (size_label(result, size), size, shown, _run_facts(size))

@@ -6,17 +6,20 @@ from collections.abc import Mapping
 from typing import Any
 
 from phaseline import __version__
-from phaseline.analysis.confusion import Confusion
-from phaseline.analysis.ends import EndDependence
-from phaseline.analysis.ensemble import Stretch
-from phaseline.analysis.features import FeatureStudy
-from phaseline.analysis.points import Point
-from phaseline.analysis.result import DetectorResult, Result, SizeResult
-from phaseline.report.diagram_answer import headline
 from phaseline.report.summary_diagram import summarise_diagram
 from phaseline.report.summary_verdict import plain_estimate, summarise_verdict
-from phaseline.report.transfer_table import summarise_transfer
-from phaseline.report.wording import reweighted_crossing, reweighted_peak
+from phaseline.report.text.cnn_table import summarise_cnn
+from phaseline.report.text.diagram_answer import headline
+from phaseline.report.text.notes import in_words, problem_text, warnings
+from phaseline.report.text.wording import reweighted_crossing, reweighted_peak
+from phaseline.result import Result, SizeResult
+from phaseline.result.chains import Point
+from phaseline.result.learning import (
+    Confusion,
+    DetectorResult,
+    FeatureStudy,
+    TrainingRangeDependence,
+)
 from phaseline.stats.location import SIGMAS, Location
 
 FORMAT = 1
@@ -37,7 +40,7 @@ def summarise(result: Result, folders: Mapping[str, str]) -> dict[str, Any]:
             | (_diagram(part) if part.diagram else {})
             for label, part in result.parts.items()
         ],
-        "warnings": list(result.warnings),
+        "warnings": warnings(result),
         "provenance": provenance(result),
     }
 
@@ -51,7 +54,7 @@ def provenance(result: Result) -> dict[str, Any]:
 
 def _diagram(result: Result) -> dict[str, Any]:
     assert result.diagram is not None
-    return {"reason": headline(result), "diagram": summarise_diagram(result.diagram)}
+    return {"reason": headline(result), "diagram": summarise_diagram(result.diagram, result)}
 
 
 def _size(result: Result, size: SizeResult) -> dict[str, Any]:
@@ -60,7 +63,7 @@ def _size(result: Result, size: SizeResult) -> dict[str, Any]:
         "size": size.size,
         "ends": size.ends,
         "features": list(size.features),
-        "reweighting": _reweighting(size),
+        "reweighting": _reweighting(result, size),
         "detectors": {name: _detector(found) for name, found in size.detectors.items()},
         "median": {
             "detectors": [name for name, found in size.detectors.items() if found.in_median],
@@ -83,17 +86,26 @@ def _size(result: Result, size: SizeResult) -> dict[str, Any]:
     }
 
 
-def _reweighting(size: SizeResult) -> dict[str, Any]:
+def _reweighting(result: Result, size: SizeResult) -> dict[str, Any]:
     check = size.reweighting
-    stretches = [piece for piece in size.ensemble.pieces if isinstance(piece, Stretch)]
+    curves = (
+        [each for each in result.evidence.sizes if each.size == size.size]
+        if result.evidence
+        else []
+    )
+    counts = [
+        n
+        for each in curves
+        if each.effective_samples is not None
+        for n in each.effective_samples
+        if n > 0
+    ]
     return {
         "status": check.status,
-        "reason": check.reason,
+        "reason": check.obstacle and in_words(check.obstacle, result),
         "factor": plain_estimate(check.factor),
         "gaps": list(check.gaps),
-        "least_effective_samples": min(
-            (each.effective_samples.min() for each in stretches), default=None
-        ),
+        "least_effective_samples": min(counts, default=None),
     }
 
 
@@ -104,14 +116,14 @@ def _detector(found: DetectorResult) -> dict[str, Any]:
         "accuracy": found.accuracy,
         "crossing": _location(found.crossing),
         "peak": _location(found.peak),
-        "reweighted_crossing": plain_estimate(reweighted_crossing(found.signal)),
-        "reweighted_peak": plain_estimate(reweighted_peak(found.signal)),
+        "reweighted_crossing": plain_estimate(reweighted_crossing(found.response)),
+        "reweighted_peak": plain_estimate(reweighted_peak(found.response)),
         "training_error": found.training_error,
-        **(summarise_transfer(found.transfer, _location) if found.transfer else {}),
+        **(summarise_cnn(found.cnn, _location) if found.cnn else {}),
     }
 
 
-def _ends(moved: EndDependence) -> dict[str, Any]:
+def _ends(moved: TrainingRangeDependence) -> dict[str, Any]:
     return {
         "systematic_error": moved.systematic_error,
         "retrainings": [vars(each) for each in moved.retrainings],
@@ -160,9 +172,9 @@ def _runs(point: Point) -> list[dict[str, Any]]:
             "name": chain.run.name,
             "coupling": point.coupling,
             "samples": len(chain.run.samples),
-            "cut": chain.health.cut,
-            "tau": chain.health.tau,
-            "problem": chain.health.problem,
+            "cut": chain.convergence.burn_in,
+            "tau": chain.convergence.tau,
+            "problem": problem_text(chain.convergence.problem),
         }
         for chain in point.chains
     ]

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
-from phaseline.analysis.diagram.result import Boundary, Diagram, Site
-from phaseline.report.diagram_answer import description
 from phaseline.report.summary_verdict import plain_estimate
+from phaseline.report.text.diagram_answer import description
+from phaseline.report.text.notes import in_words, problem_text
+from phaseline.result import Result
+from phaseline.result.diagram import Boundary, Diagram, Site
 
 
-def summarise_diagram(diagram: Diagram) -> dict[str, Any]:
+def summarise_diagram(diagram: Diagram, result: Result) -> dict[str, Any]:
     """A place is a list of the two couplings' values."""
     return {
         "couplings": diagram.couplings,
         "size": diagram.size,
         "sizes": diagram.sizes,
-        "doubt": diagram.doubt,
+        "doubt": diagram.doubt and in_words(diagram.doubt, result),
         "anchors": [{"name": name, "place": place} for name, place in diagram.anchors],
         "phases": [
             {
@@ -43,7 +45,7 @@ def _boundary(boundary: Boundary) -> dict[str, Any]:
             {
                 "place": each.place,
                 "bracket": each.bracket,
-                "settled": each.is_settled,
+                "settled": each.is_equilibrated,
                 "hysteresis": each.has_hysteresis,
                 "verdict": each.verdict,
                 "infinite_volume": each.limit
@@ -61,7 +63,13 @@ def _point(site: Site) -> dict[str, Any]:
         "state": site.state,
         "on_boundary": site.is_on_boundary,
         "runs": [
-            {"name": chain.run.name, "samples": len(chain.run.samples), **vars(chain.health)}
+            {
+                "name": chain.run.name,
+                "samples": len(chain.run.samples),
+                "cut": chain.convergence.burn_in,
+                "tau": chain.convergence.tau,
+                "problem": problem_text(chain.convergence.problem),
+            }
             for chain in site.point.chains
         ],
     }

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from phaseline.analysis.result import Result
-from phaseline.analysis.tracks import Track
-from phaseline.analysis.verdict import TRANSITION, Finding
+from phaseline.report.text.notes import advice, in_words, signal_name
+from phaseline.result import Result
+from phaseline.result.verdict import Finding, Outcome, ScalingSeries
 from phaseline.stats.estimate import Estimate
 
 
@@ -15,11 +15,15 @@ def summarise_verdict(result: Result) -> dict[str, Any]:
     findings = evidence.findings if evidence else ()
     return {
         "verdict": result.verdict,
-        "transitions": [_finding(each) for each in transitions],
-        "reason": evidence.reason if evidence else "each part has a verdict of its own",
-        "advice": list(evidence.advice) if evidence else [],
+        "transitions": [_finding(each, result) for each in transitions],
+        "reason": in_words(evidence.reason, result)
+        if evidence
+        else "each part has a verdict of its own",
+        "advice": advice(result) if evidence else [],
         "other_findings": [
-            _finding(each) for each in findings if not any(each is one for one in transitions)
+            _finding(each, result)
+            for each in findings
+            if not any(each is one for one in transitions)
         ],
     }
 
@@ -28,37 +32,39 @@ def plain_estimate(estimate: Estimate | None) -> dict[str, float] | None:
     return {"value": estimate.value, "error": estimate.error} if estimate else None
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def _finding(finding: Finding, result: Result) -> dict[str, Any]:
     return {
         "value": finding.position.value,
         "error": finding.position.error,
-        "infinite_volume": finding.kind == TRANSITION,
+        "infinite_volume": finding.kind == Outcome.TRANSITION,
         "order": finding.order.kind,
         "interval": finding.interval,
         "jump": finding.jump,
         "kind": finding.kind,
-        "order_reason": finding.order.reason,
+        "order_reason": in_words(finding.order.reason, result),
         "shift_exponent": plain_estimate(finding.exponent),
-        "tracks": [_track(track) for track in finding.tracks],
+        "tracks": [_track(series) for series in finding.signals],
     }
 
 
-def _track(track: Track) -> dict[str, Any]:
-    fit = track.extrapolation
+def _track(series: ScalingSeries) -> dict[str, Any]:
+    fit = series.extrapolation
     return {
-        "signal": track.signal,
-        "behaviour": track.behaviour,
-        "width_exponent": plain_estimate(track.narrowing),
+        "signal": signal_name(series.signal),
+        "behaviour": series.behaviour,
+        "width_exponent": plain_estimate(series.effective_exponent),
         "marks": [
             {
                 "size": size,
-                "values": marks.values.tolist(),
+                "values": pseudocritical.values.tolist(),
                 "errors": [
                     error if known else None
-                    for error, known in zip(marks.errors, marks.known, strict=True)
+                    for error, known in zip(
+                        pseudocritical.errors, pseudocritical.known, strict=True
+                    )
                 ],
             }
-            for size, marks in zip(track.sizes, track.marks, strict=True)
+            for size, pseudocritical in zip(series.sizes, series.pseudocritical, strict=True)
         ],
         "extrapolation": fit
         and {

@@ -8,15 +8,16 @@ import rich.table
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
-from phaseline.analysis.result import Result
-from phaseline.report import answer, diagram_answer
-from phaseline.report.wording import (
+from phaseline.report.text import answer, diagram_answer
+from phaseline.report.text.notes import advice, warnings
+from phaseline.report.text.wording import (
     CAVEAT,
     has_detectors,
     labelled_sizes,
     location_text,
     systematic_text,
 )
+from phaseline.result import Result
 from phaseline.text import printable
 
 _WARNINGS_SHOWN = 3
@@ -45,9 +46,9 @@ def _evidence(result: Result) -> Iterator[RenderableType]:
     yield from map(_plain, answer.explanation(result))
     table = answer.evidence_table(result, answer.main_findings(result))
     yield from _table(table.without(answer.WIDTH_EXPONENT))
-    if result.evidence and result.evidence.advice:
+    if result.advice:
         yield ""
-        yield _plain("Next: " + " ".join(result.evidence.advice))
+        yield _plain("Next: " + " ".join(advice(result)))
     yield from map(_plain, answer.plane_hint(result))
 
 
@@ -63,8 +64,8 @@ def _estimates(result: Result) -> Iterator[RenderableType]:
         elif found:
             rows.append([label, passed, "", "", "", "", ""])
         for each in found:
-            if each.transfer:
-                rows[-1][-2:] = map(location_text, [each.crossing, each.transfer.by_energy])
+            if each.cnn:
+                rows[-1][-2:] = map(location_text, [each.crossing, each.cnn.by_energy])
         if failed and len(failed) == len(found):
             failures.append(f"No detector passed{f' at {label}' if label else ''}: {failed[0]}.")
     columns = ["", "detectors passed", "median crossing", "moves with ends", "median peak"]
@@ -77,9 +78,9 @@ def _estimates(result: Result) -> Iterator[RenderableType]:
 
 
 def _warnings(result: Result) -> Iterator[RenderableType]:
-    for warning in result.warnings[:_WARNINGS_SHOWN]:
+    for warning in warnings(result)[:_WARNINGS_SHOWN]:
         yield _plain(f"Warning: {warning}", "yellow")
-    if (more := len(result.warnings) - _WARNINGS_SHOWN) > 0:
+    if (more := len(warnings(result)) - _WARNINGS_SHOWN) > 0:
         yield _plain(f"More warnings in the report: {more}.", "yellow")
 
 

@@ -22,7 +22,7 @@ _REMEDY = (
 )
 
 
-class Order(BaseModel, frozen=True):
+class Addition(BaseModel, frozen=True):
     parameters: dict[str, bool | Value]
     samples: int = Field(ge=1)
     """In all."""
@@ -34,7 +34,7 @@ class Decision(BaseModel, frozen=True):
     """A digest of the study that it serves."""
     readings: dict[str, dict[str, Any]]
     """For each part of the scan, by its label: what the analysis made of the round before."""
-    orders: list[Order]
+    orders: list[Addition]
     """What it adds to the earlier decisions."""
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseline.stats.autocorrelation import INDEPENDENT, integrated_time
-from phaseline.stats.health import MIN_TIMES, is_short, unsettled
+from phaseline.stats.convergence import MIN_TIMES, is_short, nonstationarity
 
 History = NDArray[np.float64]
 
@@ -34,7 +34,7 @@ def has_settled(history: History) -> bool:
         return False
     series = {str(index): values for index, values in enumerate(recent.T)}
     times = {name: integrated_time(values) for name, values in series.items()}
-    return unsettled(series, times, _DRIFT_SIGMAS) is None
+    return nonstationarity(series, times, _DRIFT_SIGMAS) is None
 
 
 def choose_spacing(pilot: History) -> int | None:

@@ -102,7 +102,7 @@ def _labels(runs: list[Run]) -> pd.DataFrame:
     """A row for each run."""
     labels = pd.DataFrame([{**run.parameters, **run.tuned} for run in runs])
     # Without the sampler's mark, a metastable run would pass for settled when the table is read.
-    if not all(settled := [run.provenance["thermalised"] is not False for run in runs]):
+    if not all(settled := [run.is_thermalised is not False for run in runs]):
         labels["thermalised"] = settled
     if any(run.ladder for run in runs):
         labels[LADDER] = [run.ladder or run.name for run in runs]

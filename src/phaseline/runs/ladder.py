@@ -25,7 +25,7 @@ _UNSEEN, _RISING, _FALLING = range(3)
 """A configuration rises once it has been at the lowest rung, and falls from the highest."""
 
 
-class Lone:
+class LoneWalker:
     """A chain that swaps with none. Samples have the shape (count, chains, observables)."""
 
     def __init__(self, chain: Chain, layout: Layout) -> None:
@@ -51,7 +51,7 @@ class Lone:
 
 
 class Ladder:
-    """Its chains are `Exchanges`, in the order of their coupling. Otherwise as `Lone`."""
+    """Its chains are `Exchanges`, in the order of their coupling. Otherwise as `LoneWalker`."""
 
     def __init__(
         self,

@@ -113,6 +113,7 @@ def _runs(plan: Plan, found: Survey) -> Iterator[tuple[RunStatus, Run]]:
                     configurations=kept,
                     physics=plan.layouts[run.layout].physics,
                     ladder=group.name if len(group.runs) > 1 else None,
+                    is_thermalised=record.thermalised,
                 ),
             )
 

@@ -70,7 +70,7 @@ def _advance(piece: Piece, should_stop: Callable[[], bool]) -> Outcome:
 
     if walker.bequest is not None:
         # A run that failed hands on its own start, so that the runs after it are not lost too.
-        store.bequeath(walker.bequest or store.read_start(runs[0]))
+        store.save_thermalised_state(walker.bequest or store.read_start(runs[0]))
     latest = store.publish(previous, walker.records(), walker.arrays(), _segment(walker))
     return Outcome(store.group.name, latest, time.monotonic() - began - working)
 

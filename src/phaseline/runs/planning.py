@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from phaseline.errors import PhaselineError
-from phaseline.runs import kinship
+from phaseline.runs import warm_starts
 from phaseline.runs.plan import Group, Plan, Point, Request, RunPlan, Sampling
 from phaseline.scan import START, Value
 
@@ -74,7 +74,7 @@ class _Planner:
             self.groups[name] = self._renewed(self.groups[name], members)
 
         size = points[0].layout.physics.size
-        parents = kinship.parents([point.parameters for point in points], along, size)
+        parents = warm_starts.parents([point.parameters for point in points], along, size)
         new = [index for index, key in enumerate(keys) if key not in self._group_of]
         for rungs in self._ladders([index for index in new if index not in parents]):
             self._create({keys[index]: points[index] for index in rungs}, replica, None)
@@ -87,7 +87,7 @@ class _Planner:
         request = self.request
         if request.along is None or not request.sampling.tempering:
             return [[index] for index in indices]
-        lines = kinship.lines([request.points[i].parameters for i in indices], [request.along])
+        lines = warm_starts.lines([request.points[i].parameters for i in indices], [request.along])
         return [[indices[place] for place in line] for line in lines]
 
     def _create(self, members: Mapping[str, Point], replica: int, parent: str | None) -> None:

@@ -22,7 +22,7 @@ from phaseline.runs.plan import Group, Plan
 from phaseline.runs.progress import Activity, Watch
 from phaseline.runs.status import Status, describe
 from phaseline.runs.store import GroupStore, Store
-from phaseline.runs.survey import Finding, Survey, survey
+from phaseline.runs.survey import GroupSurvey, Survey, survey
 from phaseline.runs.walker import warm_up
 
 SHORTEST_PIECE_SECONDS = 2.0
@@ -91,7 +91,7 @@ def advance_runs(
             job.store.remove_stale_mark(job.checkpoint)
 
     def status() -> Status:
-        findings = [Finding(job.store, job.checkpoint, job.damage) for job in jobs]
+        findings = [GroupSurvey(job.store, job.checkpoint, job.damage) for job in jobs]
         return describe(Survey(findings, found.other_damage))
 
     unfinished = [job for job in jobs if not job.is_over]

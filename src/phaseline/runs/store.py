@@ -212,7 +212,7 @@ class GroupStore:
     def bequest_path(self) -> Path:
         return self.folder / _BEQUEST
 
-    def bequeath(self, state: Arrays) -> None:
+    def save_thermalised_state(self, state: Arrays) -> None:
         """Keep what this group's children start from. Every writer has the same to keep."""
         with explain_os_errors("write to", self.folder):
             self._begin_writing()

@@ -9,14 +9,14 @@ from pathlib import Path
 from phaseline.runs.checkpoint import Checkpoint
 from phaseline.runs.damage import Damage, Harm, noting
 from phaseline.runs.decisions import Decisions
-from phaseline.runs.kinship import WARM_STARTS
 from phaseline.runs.plan import Group, Plan
 from phaseline.runs.store import GroupStore, Store
+from phaseline.runs.warm_starts import WARM_STARTS
 from phaseline.scan import START
 
 
 @dataclass(frozen=True)
-class Finding:
+class GroupSurvey:
     store: GroupStore
     checkpoint: Checkpoint
     """That of a group that has not started, if none can be read."""
@@ -26,7 +26,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Survey:
-    groups: Sequence[Finding]
+    groups: Sequence[GroupSurvey]
     other_damage: Sequence[Damage]
     """What touches none of those groups."""
 
@@ -48,7 +48,7 @@ def survey(store: Store, plan: Plan, groups: Iterable[Group]) -> Survey:
     return Survey(findings, [*store.unlisted(plan), *other])
 
 
-def _examine(store: GroupStore) -> Finding:
+def _examine(store: GroupStore) -> GroupSurvey:
     checkpoint = store.unstarted()
     damage: list[Damage] = []
     with noting(damage):
@@ -56,10 +56,10 @@ def _examine(store: GroupStore) -> Finding:
         if not checkpoint.number:
             store.require_not_erased()
         store.verify_segments(checkpoint)
-    return Finding(store, checkpoint, damage)
+    return GroupSurvey(store, checkpoint, damage)
 
 
-def _damaged_starts(store: Store, findings: Sequence[Finding]) -> dict[Path, Damage]:
+def _damaged_starts(store: Store, findings: Sequence[GroupSurvey]) -> dict[Path, Damage]:
     damage: list[Damage] = []
     labels = {run.start_arrays for finding in findings for run in finding.store.group.runs}
     for label in sorted(filter(None, labels)):
@@ -71,7 +71,7 @@ def _damaged_starts(store: Store, findings: Sequence[Finding]) -> dict[Path, Dam
     return {each.path: each for each in damage}
 
 
-def _has_left_a_start(finding: Finding) -> bool:
+def _has_left_a_start(finding: GroupSurvey) -> bool:
     if finding.store.group.runs[0].parameters.get(START) not in WARM_STARTS:
         return False
     record = finding.checkpoint.runs[0]
@@ -79,7 +79,7 @@ def _has_left_a_start(finding: Finding) -> bool:
     return is_due or finding.store.bequest_path.exists()
 
 
-def _with_start(finding: Finding, damaged: Mapping[Path, Damage]) -> Finding:
+def _with_start(finding: GroupSurvey, damaged: Mapping[Path, Damage]) -> GroupSurvey:
     """A start matters only until the group's first checkpoint."""
     path = finding.store.start_path(finding.store.group.runs[0]) if damaged else None
     if path is None or path not in damaged or finding.checkpoint.number:

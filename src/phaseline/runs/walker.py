@@ -15,9 +15,9 @@ from phaseline.models.protocol import ShowsConfiguration, StartsFromArrays, requ
 from phaseline.runs import equilibration
 from phaseline.runs.archives import Arrays
 from phaseline.runs.checkpoint import RunRecord
-from phaseline.runs.kinship import WARM_STARTS, model_point
-from phaseline.runs.ladder import Ladder, Lone
+from phaseline.runs.ladder import Ladder, LoneWalker
 from phaseline.runs.plan import Layout, RunPlan
+from phaseline.runs.warm_starts import WARM_STARTS, model_point
 from phaseline.scan import START
 
 CALL_SECONDS = 0.25
@@ -68,7 +68,7 @@ class Walker:
         self._mover = (
             Ladder(self._chains, runs, layout, seed, under(_LADDER, arrays))
             if len(runs) > 1
-            else Lone(self._chains[0], layout)
+            else LoneWalker(self._chains[0], layout)
         )
 
     @property

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phaseline.stats.draws import Draws, spread
-from phaseline.stats.marks import Array, Marks, Trace, first_fall
+from phaseline.stats.arrays import Array
+from phaseline.stats.bootstrap import BootstrapCurve, Resamples, bootstrap_error
+from phaseline.stats.peaks import PseudoCritical, first_fall
 
 ORDERED = 2 / 3
 """The cumulant of a quantity that does not fluctuate."""
@@ -21,7 +22,7 @@ _LEVELS = np.array([0.4, 0.0, -0.8])
 
 
 @dataclass(frozen=True)
-class Crossing:
+class BinderCrossing:
     ordered: float
     disordered: float
     """Couplings at which the larger size is clearly above, and clearly below."""
@@ -29,12 +30,14 @@ class Crossing:
     level: float
 
 
-def cumulant(squares: Draws, fourth_powers: Draws) -> Draws:
+def cumulant(squares: Resamples, fourth_powers: Resamples) -> Resamples:
     with np.errstate(all="ignore"):
         return np.nan_to_num(1 - fourth_powers / (3 * squares**2))
 
 
-def crossings(small: Trace, large: Trace, large_squares: Trace) -> list[Crossing]:
+def crossings(
+    small: BootstrapCurve, large: BootstrapCurve, large_squares: BootstrapCurve
+) -> list[BinderCrossing]:
     """The significant ones. Order must lie on the side where the larger size is higher."""
     couplings = np.union1d(small.couplings, large.couplings)
     couplings = couplings[~np.isnan(small.at(couplings)[0] + large.at(couplings)[0])]
@@ -43,7 +46,7 @@ def crossings(small: Trace, large: Trace, large_squares: Trace) -> list[Crossing
     lower, upper = small.at(couplings), large.at(couplings)
     doubt = np.hypot(_interpolation_doubt(small, couplings), _interpolation_doubt(large, couplings))
     sigmas = (upper[0] - lower[0]) / np.sqrt(
-        spread(upper) ** 2 + spread(lower) ** 2 + doubt**2 + 1e-12
+        bootstrap_error(upper) ** 2 + bootstrap_error(lower) ** 2 + doubt**2 + 1e-12
     )
     clear = np.flatnonzero(np.abs(sigmas) > CROSSING_SIGMAS)
     squares, found = large_squares.at(couplings)[0], []
@@ -53,11 +56,13 @@ def crossings(small: Trace, large: Trace, large_squares: Trace) -> list[Crossing
         if vanishes and squares[between[0]] > squares[between[-1]]:
             coupling = first_fall(couplings[between], (upper - lower)[:1, between])
             ends = couplings[between[[0, -1]]]
-            found.append(Crossing(ends[0], ends[1], coupling[0], small.at(coupling)[0, 0]))
+            found.append(BinderCrossing(ends[0], ends[1], coupling[0], small.at(coupling)[0, 0]))
     return found
 
 
-def marks_about(crossing: Crossing, traces: Sequence[Trace]) -> list[Marks]:
+def pseudocritical_about(
+    crossing: BinderCrossing, traces: Sequence[BootstrapCurve]
+) -> list[PseudoCritical]:
     """Where each size passes the same three levels, which the two largest reach."""
     way = 1 if crossing.disordered > crossing.ordered else -1
     offsets = _LEVELS * (ORDERED - crossing.level)
@@ -68,19 +73,23 @@ def marks_about(crossing: Crossing, traces: Sequence[Trace]) -> list[Marks]:
             trace.values[~on_ordered_side].min(initial=crossing.level),
         ]
         offsets = offsets.clip(0.7 * (reach[1] - crossing.level), 0.7 * (reach[0] - crossing.level))
-    return [_marks(trace, crossing, crossing.level + offsets, way) for trace in traces]
+    return [_pseudocritical(trace, crossing, crossing.level + offsets, way) for trace in traces]
 
 
-def _marks(trace: Trace, crossing: Crossing, levels: Array, way: int) -> Marks:
-    couplings, draws = trace.fine.couplings[::way], trace.fine.draws[:, ::way]
+def _pseudocritical(
+    trace: BootstrapCurve, crossing: BinderCrossing, levels: Array, way: int
+) -> PseudoCritical:
+    couplings, resamples = trace.fine.couplings[::way], trace.fine.resamples[:, ::way]
     # Start from the nearest coupling on the ordered side that is clear of the highest level.
     before = way * (couplings - crossing.coupling) < 0
-    clear = np.flatnonzero(before & (draws[0] - 4 * spread(draws) > levels[0]))
+    clear = np.flatnonzero(before & (resamples[0] - 4 * bootstrap_error(resamples) > levels[0]))
     start = clear[-1] if len(clear) else 0
-    passes = [first_fall(couplings[start:], draws[:, start:] - level) for level in levels[::way]]
+    passes = [
+        first_fall(couplings[start:], resamples[:, start:] - level) for level in levels[::way]
+    ]
     # As measured by thinning reweighted Potts cumulants to coarse grids.
-    return Marks.on(trace, np.column_stack(passes), lambda coarseness: 0.02 * coarseness)
+    return PseudoCritical.on(trace, np.column_stack(passes), lambda coarseness: 0.02 * coarseness)
 
 
-def _interpolation_doubt(trace: Trace, couplings: Array) -> Array:
+def _interpolation_doubt(trace: BootstrapCurve, couplings: Array) -> Array:
     return trace.at(couplings)[0] - np.interp(couplings, trace.couplings, trace.values)

@@ -9,16 +9,15 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from phaseline.stats.arrays import Array
+from phaseline.stats.blocking import moments
 from phaseline.stats.estimate import Estimate
-from phaseline.stats.resampling import moments
 
 SHORTEST_LOOP = 16
 """In lattice units. In shorter loops, the lattice shows beyond a correction in 1 / length."""
 LONGEST_LOOP = 4
 """In sides of the image. Longer loops feel the torus."""
 _FEWEST_LOOPS = 30
-
-Array = NDArray[np.float64]
 
 
 def boundary_dimension(images: NDArray[np.uint8], rng: np.random.Generator) -> Estimate | None:

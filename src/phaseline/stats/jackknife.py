@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from phaseline.errors import PhaselineError
-from phaseline.stats.estimate import Estimate
-from phaseline.stats.resampling import (
+from phaseline.stats.blocking import (
     MIN_BLOCKS,
     blockings_of,
     final_error,
     means_without_blocks,
     running_sums,
 )
+from phaseline.stats.estimate import Estimate
 
 _MOST_BLOCKS = 1024
 """Each costs a call of the function. Summing the autocorrelations covers shorter blocks."""

@@ -9,39 +9,48 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseline.stats.autocorrelation import error_of_mean, integrated_time
-from phaseline.stats.health import DRIFT_SIGMAS, Health, Series, unsettled
+from phaseline.stats.convergence import (
+    DRIFT_SIGMAS,
+    Cause,
+    Convergence,
+    Problem,
+    Series,
+    nonstationarity,
+)
 
 _SWAPPED_SHARE = 0.25
 _SWAP_SIGMAS = 4.0
 
 
-def examine_ladder(rungs: Sequence[Series], alone: Sequence[Health]) -> list[Health]:
+def examine_ladder(rungs: Sequence[Series], alone: Sequence[Convergence]) -> list[Convergence]:
     """From each rung's own health. The settled ones get one cut and one autocorrelation time."""
-    settled = [health for health in alone if health.problem is None]
+    settled = [convergence for convergence in alone if convergence.problem is None]
     if len(rungs) < 2 or not settled:
         return list(alone)
-    cut = max(health.cut for health in settled)
+    burn_in = max(convergence.burn_in for convergence in settled)
     length = min(len(values) for rung in rungs for values in rung.values())
-    kept = [{name: values[cut:length] for name, values in rung.items()} for rung in rungs]
+    kept = [{name: values[burn_in:length] for name, values in rung.items()} for rung in rungs]
     # The sum changes by sweeps alone, so its memory is the ladder's true one.
     sums = {name: np.sum([rung[name] for rung in kept], axis=0) for name in kept[0]}
     times = {name: integrated_time(values) for name, values in sums.items()}
-    tau = max(*times.values(), *(health.tau for health in settled))
-    drifting = unsettled(sums, times, DRIFT_SIGMAS)
+    tau = max(*times.values(), *(convergence.tau for convergence in settled))
+    drifting = nonstationarity(sums, times, DRIFT_SIGMAS)
 
     # One such rung shows that the number of configurations in each phase is frozen for all.
     frozen = [name for rung in kept for name in rung if _only_swaps(rung[name], sums[name])]
 
-    def problem(rung: Series) -> str | None:
+    def problem(rung: Series) -> Problem | None:
         if frozen:
-            return f"stuck: in its tempering ladder, {frozen[0]} changes phase by swaps alone"
+            return Problem(Cause.ONLY_SWAPS, frozen[0])
         if drifting and any(_is_moved(values, sums[name]) for name, values in rung.items()):
-            return f"{drifting}, summed over its tempering ladder"
+            return replace(drifting, is_of_ladder=True)
         return None
 
     return [
-        health if health.problem else replace(health, cut=cut, tau=tau, problem=problem(rung))
-        for health, rung in zip(alone, kept, strict=True)
+        convergence
+        if convergence.problem
+        else replace(convergence, burn_in=burn_in, tau=tau, problem=problem(rung))
+        for convergence, rung in zip(alone, kept, strict=True)
     ]
 
 

@@ -12,17 +12,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from phaseline.stats.arrays import Array, Interval
 from phaseline.stats.estimate import Estimate
-from phaseline.stats.marks import first_fall
+from phaseline.stats.peaks import first_fall
 
 SIGMAS = (1, 2, 3)
 _SATURATED = 1e-3
 """Closer than this to 0 or 1, a probability says nothing of the distance to its crossing."""
 _JUMP_FACTOR = 4.0
 _SQUEEZE = 100.0
-
-Array = NDArray[np.float64]
-Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
+from phaseline.stats.arrays import Array
 from phaseline.stats.autocorrelation import error_of_mean
 from phaseline.stats.estimate import Estimate
 
@@ -15,8 +15,6 @@ LEAST_SHARED = 20
 """Independent samples that either chain could have made."""
 _MOST_SAMPLES = 20_000
 _LONGEST_STEP = 3.0
-
-Array = NDArray[np.float64]
 
 
 def slope_factor(first: Array, second: Array, tau: float) -> Estimate | None:
@@ -35,8 +33,10 @@ def slope_factor(first: Array, second: Array, tau: float) -> Estimate | None:
     fitted = np.zeros(2)
     for _ in range(50):
         chances = expit(design @ fitted)
-        doubts = chances * (1 - chances)
-        influence = np.linalg.pinv((design.T * doubts) @ design) @ design.T * (is_first - chances)
+        variances = chances * (1 - chances)
+        influence = (
+            np.linalg.pinv((design.T * variances) @ design) @ design.T * (is_first - chances)
+        )
         step = influence.sum(axis=1)
         fitted += step / max(1, np.abs(step).max() / _LONGEST_STEP)
         if np.abs(step).max() < 1e-6:
@@ -44,7 +44,7 @@ def slope_factor(first: Array, second: Array, tau: float) -> Estimate | None:
     else:
         return None
     # The independent samples that either chain could have made.
-    shared = float(4 * doubts.sum() / max(1, 2 * tau / stride))
+    shared = float(4 * variances.sum() / max(1, 2 * tau / stride))
     if shared < LEAST_SHARED:
         return None
     errors = [

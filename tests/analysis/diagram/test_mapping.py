@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import phaseline
-from phaseline.analysis.diagram.mesh import CENTRE, Mesh
+from phaseline.analysis.diagram.plane import CENTRE, Plane
 from phaseline.errors import PhaselineError
 from phaseline.scan import Run, Scan, as_replicas
 from planes import (
@@ -93,7 +93,7 @@ def test_any_layout_shows_jumps_and_no_gradient(seed, kind):
 def test_lines_reproduce_a_constant_gradient(seed, kind):
     rng = np.random.default_rng(seed)
     places = np.unique(np.array(layout(kind, rng)) * 10.0 ** rng.integers(-4, 4, 2), axis=0)
-    mesh = Mesh.of(places)
+    mesh = Plane.of(places)
     values = mesh.along(mesh.scaled(places) @ rng.normal(size=2))
     slopes = np.diff(values) / np.diff(mesh.stops)
     assert np.nanmax(np.abs(slopes - slopes[:, [CENTRE]])) < 1e-6

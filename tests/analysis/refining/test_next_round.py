@@ -5,11 +5,11 @@ import pytest
 
 from known_answers import potts_scan
 from phaseline.analysis import Options, analyze
-from phaseline.analysis.refining.effort import Effort, within_budget
-from phaseline.analysis.refining.forecast import Forecast
-from phaseline.analysis.refining.next_round import NextRound
-from phaseline.analysis.refining.reading import Reading
-from phaseline.analysis.refining.windows import Window, distance, divide
+from phaseline.planning.effort import Workload, within_budget
+from phaseline.planning.forecast import Forecast
+from phaseline.planning.next_round import NextRound
+from phaseline.planning.reading import Reading
+from phaseline.planning.windows import Window, distance, divide
 
 FACTS = {"sweeps_per_sample": 3, "thermalisation": 600, "cpu_seconds": 1.0}
 
@@ -78,26 +78,32 @@ def test_distance_is_in_standard_deviations(result):
 def test_all_chains_must_outlast_the_slowest(result):
     size = result.sizes[-1]
     slow = size.points[4].chains[0]
-    slow = replace(slow, health=replace(slow.health, tau=20))
+    slow = replace(slow, convergence=replace(slow.convergence, tau=20))
     points = [*size.points[:4], replace(size.points[4], chains=[slow]), *size.points[5:]]
-    assert not list(Effort(size, result.scan.physics, 600).settling((1.13, 1.17)))
-    wishes = Effort(replace(size, points=points), result.scan.physics, 600).settling((1.13, 1.17))
-    assert {round(w.coupling, 2): w.samples for w in wishes} == {1.12: 4000, 1.16: 4000, 1.2: 4000}
+    assert not list(Workload(size, result.scan.physics, 600).settling((1.13, 1.17)))
+    requests = Workload(replace(size, points=points), result.scan.physics, 600).settling(
+        (1.13, 1.17)
+    )
+    assert {round(w.coupling, 2): w.samples for w in requests} == {
+        1.12: 4000,
+        1.16: 4000,
+        1.2: 4000,
+    }
 
 
 def test_a_wide_ladder_is_not_extended_for_a_few_of_its_rungs(scan):
     ladders = [replace(run, ladder=str(run.parameters["L"])) for run in scan.runs]
     result = analysed(replace(scan, runs=ladders), 600)
     window = Window((1.11, 1.17), (1.11, 1.17), 1.0)
-    wishes = list(Effort(result.sizes[-1], scan.physics, 600).multiplied(window, [], 4))
-    assert wishes
-    assert not any(wish.is_extension for wish in wishes)
+    requests = list(Workload(result.sizes[-1], scan.physics, 600).multiplied(window, [], 4))
+    assert requests
+    assert not any(request.is_extension for request in requests)
 
 
 def test_a_budget_buys_the_same_share_of_each_wish(result):
-    wishes = NextRound(result, 0, 600).step().wishes
-    whole = within_budget(wishes, np.inf)
-    price = sum(wish.seconds() for wish in whole)
-    half = within_budget(wishes, price / 2)
-    assert sum(wish.seconds() for wish in half) == pytest.approx(price / 2, rel=0.02)
-    assert not within_budget(wishes, 0)
+    requests = NextRound(result, 0, 600).step().requests
+    whole = within_budget(requests, np.inf)
+    price = sum(request.seconds() for request in whole)
+    half = within_budget(requests, price / 2)
+    assert sum(request.seconds() for request in half) == pytest.approx(price / 2, rel=0.02)
+    assert not within_budget(requests, 0)

@@ -10,14 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
-from phaseline.analysis.diagram.mesh import Mesh
-from phaseline.analysis.diagram.profiles import Lines, Mask, extent
+from phaseline.analysis.diagram.plane import Plane
+from phaseline.analysis.diagram.profiles import Lines, extent
 from phaseline.analysis.diagram.regions import FEWEST_RIDGE_LINKS
-from phaseline.analysis.diagram.result import Crossing, Place
 from phaseline.analysis.diagram.ridges import Ridges
 from phaseline.analysis.diagram.states import States
-from phaseline.analysis.observables import Array
-from phaseline.stats.resampling import Indices
+from phaseline.result.diagram import Crossing, Place
+from phaseline.stats.arrays import Array, Indices, Mask
 
 FEWEST_OPEN_LINKS = 3
 """For a line that encloses nothing."""
@@ -43,7 +42,7 @@ class Line:
 @dataclass(frozen=True)
 class Tracer:
     states: States
-    mesh: Mesh
+    mesh: Plane
     ridges: Ridges
     labels: Indices
 
@@ -174,7 +173,9 @@ class Tracer:
         """Its bracket holds the whole ridge, and the points whose starts end on both sides."""
         stops, points = self.mesh.stops[edge], self.mesh.nearest(edge)
         first, last, centre = extent(stops, lines.values[edge], lines.spreads[edge])
-        is_settled = self.states.is_settled[self.states.layers[layer, points[[first, last]]]].all()
+        is_equilibrated = self.states.is_equilibrated[
+            self.states.layers[layer, points[[first, last]]]
+        ].all()
         is_torn = self._is_torn(edge, layer)[points] & ~np.isnan(stops)
         while is_torn[first] and first > 0 and not np.isnan(stops[first - 1]):
             first -= 1
@@ -186,7 +187,7 @@ class Tracer:
             self.mesh.place_at(edge, at) for at in (stops[first], stops[last], centre)
         )
         inside = set(points[first + 1 : last].tolist())
-        return Crossing(place, (low, high), bool(is_settled), has_hysteresis), inside
+        return Crossing(place, (low, high), bool(is_equilibrated), has_hysteresis), inside
 
     def _is_torn(self, edge: int, layer: int) -> Mask:
         """For each point: whether one start ends on each side of this edge."""

@@ -7,37 +7,23 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from phaseline.action import Expression
-from phaseline.analysis.axes import group_by, label
-from phaseline.analysis.brackets import knows_both_phases
-from phaseline.analysis.diagram.anchors import Anchors
 from phaseline.analysis.diagram.boundaries import Line, Tracer
-from phaseline.analysis.diagram.invariants import Invariants
-from phaseline.analysis.diagram.mesh import Mesh, mapped_size
 from phaseline.analysis.diagram.phases import describe_phases, join_regions
+from phaseline.analysis.diagram.plane import Plane, mapped_size
 from phaseline.analysis.diagram.regions import find_regions
-from phaseline.analysis.diagram.result import (
-    HYSTERESIS,
-    SETTLED,
-    UNSETTLED,
-    Boundary,
-    Diagram,
-    Place,
-    Site,
-)
 from phaseline.analysis.diagram.ridges import Ridges
 from phaseline.analysis.diagram.sharpening import ScanAlong, kind_of, with_verdicts
 from phaseline.analysis.diagram.states import States
-from phaseline.analysis.verdict import (
-    CANDIDATE,
-    CROSSOVER,
-    FEWEST_POINTS,
-    INCONCLUSIVE,
-    NONE,
-    TRANSITION,
-)
+from phaseline.analysis.prepare.anchors import Anchors
+from phaseline.analysis.prepare.axes import sizes_of
+from phaseline.analysis.prepare.invariants import Invariants
+from phaseline.analysis.scaling.verdict import FEWEST_POINTS
 from phaseline.errors import PhaselineError
-from phaseline.scan import Scan
-from phaseline.stats.resampling import Indices
+from phaseline.result.diagram import Boundary, Diagram, Place, Site, SiteState
+from phaseline.result.notes import Caution, Note, Reason, note
+from phaseline.result.verdict import Outcome
+from phaseline.scan import Scan, label
+from phaseline.stats.arrays import Indices
 
 
 def map_phases(
@@ -47,16 +33,16 @@ def map_phases(
     order_parameters: Mapping[str, Expression],
     anchors: Anchors,
     scan_along: ScanAlong,
-) -> tuple[Diagram, list[str]]:
+) -> tuple[Diagram, list[Note]]:
     """With its warnings."""
     size_name = scan.physics.size
-    by_size = group_by(scan.runs, [size_name] if size_name else [])
+    by_size = sizes_of(scan.runs, size_name)
     size, runs = mapped_size(by_size, couplings)
     invariants = Invariants.of(runs, order_parameters, features, scan.physics)
     if not invariants.names:
         raise PhaselineError("no observable can serve as a feature, so there is nothing to map")
     states = States.of(runs, couplings, invariants)
-    mesh = Mesh.of(states.places)
+    mesh = Plane.of(states.places)
     ridges = Ridges.of(states, mesh)
     placed = [
         (name, (place[couplings[0]], place[couplings[1]]))
@@ -72,7 +58,7 @@ def map_phases(
             for each in lines
         ]
 
-    crossovers = {line.regions for line in lines if kind_of(line) == CROSSOVER}
+    crossovers = {line.regions for line in lines if kind_of(line) == Outcome.CROSSOVER}
     phase_of = join_regions(regions, states, ridges, anchored, crossovers)
     labels = phase_of[regions]
     covered = {point for line in lines for point in line.covered}
@@ -82,24 +68,19 @@ def map_phases(
     boundaries = [_boundary(line, [names[each] for each in phase_of]) for line in lines]
     sites = _sites(states, labels, names, covered)
     doubt = None if boundaries else _doubt(sites, ridges, mesh)
-    kinds = {each.kind for each in boundaries} or {INCONCLUSIVE if doubt else NONE}
-    verdict = next(
-        each for each in (TRANSITION, CANDIDATE, INCONCLUSIVE, CROSSOVER, NONE) if each in kinds
-    )
-    sizes = [each for values in by_size for each in values]
+    kinds = {each.kind for each in boundaries} or {Outcome.INCONCLUSIVE if doubt else Outcome.NONE}
+    verdict = next(each for each in Outcome if each in kinds)
+    sizes = [each for each in by_size if each is not None]
     diagram = Diagram(couplings, size, sizes, verdict, phases, boundaries, sites, placed, doubt)
-    is_one_sided = not any(p.starts_disagree or knows_both_phases(p) for p in states.points)
-    if boundaries and is_one_sided and any(run.has_known_start for run in runs):
-        warnings.append(
-            "No point has runs from both phases. So a first-order boundary is drawn where a phase "
-            "gives way, and the transition may lie outside its brackets."
-        )
+    is_one_sided = not any(p.starts_disagree or p.state.knows_both_phases for p in states.points)
+    if boundaries and is_one_sided:
+        warnings.append(note(Caution.ONE_SIDED_PLANE))
     return diagram, [*warnings, *_anchor_warnings(diagram, anchored, states)]
 
 
 def _anchored_states(
-    anchors: Sequence[tuple[str, Place]], states: States, mesh: Mesh
-) -> tuple[dict[int, str], list[str]]:
+    anchors: Sequence[tuple[str, Place]], states: States, mesh: Plane
+) -> tuple[dict[int, str], list[Note]]:
     """Those of the nearest point. Where its starts differ, the first settled one is taken."""
     anchored: dict[int, str] = {}
     warnings = []
@@ -107,9 +88,9 @@ def _anchored_states(
         distances = np.linalg.norm(mesh.scaled(mesh.places) - mesh.scaled(np.array(place)), axis=1)
         point = int(distances.argmin())
         spacing = np.linalg.norm(mesh.vectors[(mesh.edges == point).any(axis=1)], axis=1).max()
-        state = max(states.layers[:, point].tolist(), key=lambda each: states.is_settled[each])
+        state = max(states.layers[:, point].tolist(), key=lambda each: states.is_equilibrated[each])
         if distances[point] > spacing:
-            warnings.append(f"The anchor {name} is not used: there is no run near it.")
+            warnings.append(note(Caution.UNUSED_ANCHOR, name=name))
         elif anchored.setdefault(state, name) != name:
             raise PhaselineError(
                 f"the anchors {anchored[state]!r} and {name!r} have the same nearest point"
@@ -128,33 +109,39 @@ def _sites(states: States, labels: Indices, names: Sequence[str], covered: set[i
         own = np.unique(states.layers[:, index])
         phases = [names[each] for each in np.unique(labels[own])]
         is_torn = len(phases) > 1 or (index in covered and point.starts_disagree)
-        state = HYSTERESIS if is_torn else SETTLED if point.is_trusted else UNSETTLED
+        state = (
+            SiteState.HYSTERESIS
+            if is_torn
+            else SiteState.SETTLED
+            if point.is_equilibrated
+            else SiteState.UNSETTLED
+        )
         means = dict(zip(states.names, states.means[own].mean(axis=0).tolist(), strict=True))
         x, y = states.places[index].tolist()
         sites.append(Site((x, y), phases, state, index in covered, means, point))
     return sites
 
 
-def _doubt(sites: Sequence[Site], ridges: Ridges, mesh: Mesh) -> str | None:
+def _doubt(sites: Sequence[Site], ridges: Ridges, mesh: Plane) -> Note | None:
     edges = ridges.edges[ridges.is_testable]
     along, middles = np.abs(mesh.vectors[edges]).argmax(axis=1), mesh.places[mesh.edges[edges]]
     rows = min(len(np.unique(middles[along == axis, 0, 1 - axis])) for axis in (0, 1))
     if len(sites) < FEWEST_POINTS**2 or ridges.is_testable.mean() < 0.4 or rows < 3:
-        return "the points are too few to show a ridge with lower ground on both sides"
-    if sum(site.state != SETTLED for site in sites) > len(sites) // 8:
-        return "a boundary could hide among the runs that have not settled"
+        return note(Reason.SPARSE_PLANE)
+    if sum(site.state != SiteState.SETTLED for site in sites) > len(sites) // 8:
+        return note(Reason.PLANE_NOT_EQUILIBRATED)
     return None
 
 
-def _anchor_warnings(diagram: Diagram, anchored: Mapping[int, str], states: States) -> list[str]:
+def _anchor_warnings(diagram: Diagram, anchored: Mapping[int, str], states: States) -> list[Note]:
     warnings = [
-        f"No boundary separates the anchors {' and '.join(phase.anchors)}, so they name one phase."
+        note(Caution.JOINED_ANCHORS, names=" and ".join(phase.anchors))
         for phase in diagram.phases
         if len(phase.anchors) > 1
     ]
     for state, name in anchored.items():
         site = diagram.sites[states.point_of[state]]
-        if site.is_on_boundary or site.state == HYSTERESIS:
+        if site.is_on_boundary or site.state == SiteState.HYSTERESIS:
             where = ", ".join(map(label, diagram.couplings, site.place))
-            warnings.append(f"The anchor {name} lies on a boundary, at {where}: move it inward.")
+            warnings.append(note(Caution.ANCHOR_ON_BOUNDARY, name=name, place=where))
     return warnings

@@ -9,12 +9,11 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from phaseline.analysis.diagram.mesh import unit_square
-from phaseline.analysis.diagram.profiles import Mask
-from phaseline.analysis.diagram.result import Phase, Trait
 from phaseline.analysis.diagram.ridges import Ridges
 from phaseline.analysis.diagram.states import States
-from phaseline.stats.resampling import Indices
+from phaseline.result.diagram import Phase, Trait
+from phaseline.stats.arrays import Indices, Mask
+from phaseline.stats.plane import unit_square
 
 MOST_TRAITS = 3
 _CLEAR_SEPARATION = 2.0

@@ -5,12 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from phaseline.analysis.diagram.mesh import CENTRE
-from phaseline.analysis.observables import Array
-
-Mask = NDArray[np.bool_]
+from phaseline.analysis.diagram.plane import CENTRE
+from phaseline.stats.arrays import Array, Mask
 
 SIGMAS = 3.5
 STEP_SIGMAS = 3.0

@@ -10,11 +10,10 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from phaseline.analysis.diagram.mesh import Mesh
-from phaseline.analysis.diagram.profiles import Mask
+from phaseline.analysis.diagram.plane import Plane
 from phaseline.analysis.diagram.ridges import Ridges
 from phaseline.analysis.diagram.states import States
-from phaseline.stats.resampling import Indices
+from phaseline.stats.arrays import Indices, Mask
 
 RIDGE_SHARE = 0.4
 """Of a border's testable links, on which one channel must have a ridge, in one direction."""
@@ -49,7 +48,7 @@ class _Border:
 
 
 def find_regions(
-    states: States, mesh: Mesh, ridges: Ridges, anchored: Mapping[int, str]
+    states: States, mesh: Plane, ridges: Ridges, anchored: Mapping[int, str]
 ) -> Indices:
     """A label for each state. Differently anchored regions stay apart if a ridge runs between."""
     regions = _Regions(states, ridges, anchored)
@@ -78,7 +77,7 @@ def find_regions(
     return np.unique(regions.labels, return_inverse=True)[1]
 
 
-def _on_plateau(is_level: Mask, states: int, mesh: Mesh, ridges: Ridges) -> Mask:
+def _on_plateau(is_level: Mask, states: int, mesh: Plane, ridges: Ridges) -> Mask:
     """For each state: whether it has level links in two directions."""
     directions = np.exp(2j * np.arctan2(*mesh.vectors[ridges.edges[is_level]].T))
     sums, counts = np.zeros(states, complex), np.zeros(states)

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from phaseline.analysis.diagram.mesh import CENTRE, Mesh
-from phaseline.analysis.diagram.profiles import Lines, Mask
+from phaseline.analysis.diagram.plane import CENTRE, Plane
+from phaseline.analysis.diagram.profiles import Lines
 from phaseline.analysis.diagram.states import States
-from phaseline.analysis.observables import Array
-from phaseline.stats.resampling import Indices
+from phaseline.stats.arrays import Array, Indices, Mask
 
 PLAIN, LOGARITHMIC, LOCAL = "plain", "logarithmic", "in units of the local spread"
 _LOGARITHMIC_RANGE, _LOCAL_RANGE = 5.0, 3.0
@@ -29,7 +28,7 @@ class Channel:
     spreads: Array
     scale: str = PLAIN
 
-    def lines(self, layer: Indices, mesh: Mesh) -> Lines:
+    def lines(self, layer: Indices, mesh: Plane) -> Lines:
         along = (mesh.along(each[layer]) for each in (self.means, self.errors, self.spreads))
         lines = Lines(mesh.stops, *along)
         return lines.in_local_units() if self.scale == LOCAL else lines
@@ -50,7 +49,7 @@ class Ridges:
     """Whether the map goes on beyond both ends."""
 
     @classmethod
-    def of(cls, states: States, mesh: Mesh) -> Ridges:
+    def of(cls, states: States, mesh: Plane) -> Ridges:
         channels = list(_channels(states))
         signs = np.concatenate([_all_signs(channels, layer, mesh) for layer in states.layers])
         every = states.layers[:, mesh.edges].reshape(-1, 2)
@@ -79,7 +78,7 @@ def _channels(states: States) -> Iterator[Channel]:
     )
 
 
-def _all_signs(channels: list[Channel], layer: Indices, mesh: Mesh) -> NDArray[np.int8]:
+def _all_signs(channels: list[Channel], layer: Indices, mesh: Plane) -> NDArray[np.int8]:
     """Shape (edges, channels)."""
     found = [_signs(each, layer, mesh) for each in channels]
     plain = {c.feature: each for c, each in zip(channels, found, strict=True) if c.scale == PLAIN}
@@ -93,7 +92,7 @@ def _all_signs(channels: list[Channel], layer: Indices, mesh: Mesh) -> NDArray[n
     return np.transpose(found)
 
 
-def _signs(channel: Channel, layer: Indices, mesh: Mesh) -> NDArray[np.int8]:
+def _signs(channel: Channel, layer: Indices, mesh: Plane) -> NDArray[np.int8]:
     lines = channel.lines(layer, mesh)
     with np.errstate(all="ignore"):
         signs = lines.steps()

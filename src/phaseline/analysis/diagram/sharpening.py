@@ -8,15 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from phaseline.analysis.diagram.boundaries import Line
-from phaseline.analysis.diagram.result import Crossing
-from phaseline.analysis.verdict import (
-    CANDIDATE,
-    CROSSOVER,
-    FEWEST_POINTS,
-    INCONCLUSIVE,
-    TRANSITION,
-    Verdict,
-)
+from phaseline.analysis.scaling.verdict import FEWEST_POINTS
+from phaseline.result.diagram import Crossing
+from phaseline.result.verdict import Outcome, Verdict
 from phaseline.scan import Run
 
 ScanAlong = Callable[[Sequence[Run], str], Verdict | None]
@@ -52,14 +46,20 @@ def with_verdicts(
     return replace(line, crossings=crossings)
 
 
-def kind_of(line: Line) -> str:
+def kind_of(line: Line) -> Outcome:
     verdicts = [each.verdict for each in line.crossings]
-    if TRANSITION in verdicts and verdicts.count(TRANSITION) >= verdicts.count(CROSSOVER):
-        return TRANSITION
-    if CROSSOVER in verdicts and TRANSITION not in verdicts and CANDIDATE not in verdicts:
-        return CROSSOVER
-    settled = sum(each.is_settled for each in line.crossings)
-    return CANDIDATE if settled >= 2 else INCONCLUSIVE
+    if Outcome.TRANSITION in verdicts and verdicts.count(Outcome.TRANSITION) >= verdicts.count(
+        Outcome.CROSSOVER
+    ):
+        return Outcome.TRANSITION
+    if (
+        Outcome.CROSSOVER in verdicts
+        and Outcome.TRANSITION not in verdicts
+        and Outcome.CANDIDATE not in verdicts
+    ):
+        return Outcome.CROSSOVER
+    settled = sum(each.is_equilibrated for each in line.crossings)
+    return Outcome.CANDIDATE if settled >= 2 else Outcome.INCONCLUSIVE
 
 
 def _long_axis(line: Line) -> int:
@@ -102,8 +102,8 @@ def _judged(crossing: Crossing, coupling: str, verdict: Verdict | None) -> Cross
         for finding in (verdict.findings if verdict else ())
         if abs(finding.position.value - middle) < high - low + finding.position.error
     ]
-    for kind in (TRANSITION, CANDIDATE, INCONCLUSIVE, CROSSOVER):
+    for kind in (Outcome.TRANSITION, Outcome.CANDIDATE, Outcome.INCONCLUSIVE, Outcome.CROSSOVER):
         for finding in (each for each in near if each.kind == kind):
-            limit = (coupling, finding.position) if kind == TRANSITION else None
+            limit = (coupling, finding.position) if kind == Outcome.TRANSITION else None
             return replace(crossing, verdict=kind, limit=limit)
-    return replace(crossing, verdict=INCONCLUSIVE)
+    return replace(crossing, verdict=Outcome.INCONCLUSIVE)

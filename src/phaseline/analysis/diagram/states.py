@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from phaseline.analysis.axes import group_by
-from phaseline.analysis.diagram.invariants import Invariants
-from phaseline.analysis.observables import Array
-from phaseline.analysis.points import Point, gather
+from phaseline.analysis.chains.points import gather
+from phaseline.analysis.prepare.axes import group_by
+from phaseline.analysis.prepare.invariants import Invariants
+from phaseline.result.chains import Point
 from phaseline.scan import Run
-from phaseline.stats.health import Series
-from phaseline.stats.resampling import Indices, final_error
+from phaseline.stats.arrays import Array, Indices
+from phaseline.stats.blocking import final_error
+from phaseline.stats.convergence import Series
 
 _MOST_NAMED_STARTS = 4
 
@@ -32,7 +33,7 @@ class States:
     errors: Array
     spreads: Array
     """The standard deviations of the samples."""
-    is_settled: NDArray[np.bool_]
+    is_equilibrated: NDArray[np.bool_]
 
     @classmethod
     def of(cls, runs: Sequence[Run], couplings: Sequence[str], invariants: Invariants) -> States:
@@ -48,14 +49,14 @@ class States:
             points.append(point := _examine(replicas, couplings[0], invariants, series))
             own = sorted({str(run.start) for run in replicas})
             parts = [point]
-            if len(own) > 1 and not point.is_trusted:
+            if len(own) > 1 and not point.is_equilibrated:
                 by_start = [[run for run in replicas if str(run.start) == each] for each in own]
                 parts = [_examine(each, couplings[0], invariants, series) for each in by_start]
             chosen = (
                 [own.index(each) if each in own else 0 for each in starts] if is_named else [0, -1]
             )
             layers[:, index] = len(found) + np.mod(chosen, len(parts))
-            found += [(*_moments(part, series), part.is_trusted) for part in parts]
+            found += [(*_moments(part, series), part.is_equilibrated) for part in parts]
         used, layers = np.unique(layers, return_inverse=True)
         means, errors, spreads, settled = (
             np.array(each)[used] for each in zip(*found, strict=True)
@@ -87,9 +88,11 @@ def _examine(
 def _moments(point: Point, series: Mapping[int, Series]) -> tuple[Array, Array, Array]:
     """An unsettled chain gives its later half. A feature that is slow in it counts just once."""
     means, errors, spreads, lengths = [], [], [], []
-    for chain in point.usable:
+    for chain in point.counted:
         values = np.column_stack(list(series[id(chain.run)].values()))
-        values = values[chain.health.cut if point.is_trusted else (len(values) - 1) // 2 :]
+        values = values[
+            chain.convergence.burn_in if point.is_equilibrated else (len(values) - 1) // 2 :
+        ]
         spreads.append(values.std(axis=0))
         values = chain.retuned(values)
         errors.append([final_error(0.0, each) for each in values.T])

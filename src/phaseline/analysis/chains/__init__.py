@@ -1,0 +1,1 @@
+"""Scan -> equilibrated runs: burn-in, convergence and metastability."""

@@ -1,0 +1,1 @@
+"""The two papers' protocols: classifiers, learning by confusion, features and the CNN."""

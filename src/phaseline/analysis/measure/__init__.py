@@ -1,0 +1,1 @@
+"""Equilibrated runs -> Curves: reweighting, Fisher information, variances and cumulants."""

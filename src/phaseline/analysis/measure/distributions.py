@@ -1,0 +1,64 @@
+"""The distributions of the observables at one size, from its samples."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from phaseline.analysis.measure.reweighter import Reweighter
+from phaseline.analysis.prepare.observables import Observable
+from phaseline.result.chains import CheckedRun
+from phaseline.stats.arrays import Array
+from phaseline.stats.autocorrelation import separation
+from phaseline.stats.bootstrap import BootstrapCurve
+from phaseline.stats.convergence import reaches
+
+_BINS = 33
+_SMOOTHING = 0.15
+"""In standard deviations: two narrow peaks stay apart, and a comb of integers does not."""
+_PARTWAY = 0.35
+"""Of a jump's height, from its middle. Further out, a chain may be in one phase."""
+
+
+@dataclass(frozen=True)
+class SampledDistributions:
+    """Follows `curves.Distributions`."""
+
+    reweighter: Reweighter
+    observables: Mapping[str, Observable]
+
+    def density(self, observable: str, coupling: float) -> BootstrapCurve:
+        def series(chain: CheckedRun) -> Array:
+            return self.observables[observable](chain.run)[chain.convergence.burn_in :]
+
+        mean_of = partial(self.reweighter.means_near, coupling)
+        mean, square = mean_of(lambda chain: series(chain)[:, None] ** [1, 2])[0]
+        deviation = math.sqrt(max(square - mean**2, 1e-300))
+        centres = mean + deviation * np.linspace(-2, 2, _BINS)
+        nearest = min(self.reweighter.points, key=lambda point: abs(point.coupling - coupling))
+        gaps = np.diff(np.unique(series(nearest.counted[0])))
+        width = max(_SMOOTHING * deviation, float(np.median(gaps)) if len(gaps) > 1 else 0)
+        kernels = mean_of(
+            lambda chain: np.exp(-(((series(chain)[:, None] - centres) / width) ** 2) / 2)
+        )
+        return BootstrapCurve(centres, kernels / (width * math.sqrt(2 * math.pi)))
+
+    def are_connected(self, couplings: Sequence[float]) -> bool:
+        """A chain that lies partway passes between them too."""
+        if not self.observables:
+            return False
+        first, *middles, last = (
+            {name: np.concatenate(point.measure(each)) for name, each in self.observables.items()}
+            for point in self.reweighter.points
+            if point.coupling in couplings
+        )
+        name = max(self.observables, key=lambda name: separation(first[name], last[name]))
+        ends = np.array([first[name].mean(), last[name].mean()])
+        is_partway = any(
+            abs(m[name].mean() - ends.mean()) < _PARTWAY * np.ptp(ends) for m in middles
+        )
+        return is_partway or reaches(first, last) or reaches(last, first)

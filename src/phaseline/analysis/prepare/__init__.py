@@ -1,0 +1,1 @@
+"""Scan -> Scan: the roles of its parameters, its symmetries and derived columns."""

@@ -1,0 +1,1 @@
+"""Result -> sentences and tables."""

@@ -1,0 +1,151 @@
+"""Whether chains can be trusted: cut their thermalisation, and name what is still wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phaseline.stats.autocorrelation import (
+    INDEPENDENT,
+    drift,
+    integrated_time,
+    separation,
+    transient_length,
+)
+
+Series = Mapping[str, NDArray[np.float64]]
+"""Name to values, all from one chain."""
+
+MIN_SAMPLES = 24
+MIN_TIMES = 25
+"""A chain shorter than this many autocorrelation times cannot measure its own error."""
+DRIFT_SIGMAS = 4.5
+DISAGREEMENT_SIGMAS = 5.0
+_STUCK_SHARE = 0.25
+_STUCK_MISSED_CHANGES = 30
+
+
+class Cause(Enum):
+    """Why a chain is not taken to be in equilibrium."""
+
+    FEW_SAMPLES = auto()
+    FEW_AUTOCORRELATION_TIMES = auto()
+    HALVES_DIFFER = auto()
+    LONG_TRANSIENT = auto()
+    NOT_THERMALISED = auto()
+    STANDSTILL = auto()
+    NEVER_MOVES = auto()
+    REPLICAS_DISAGREE = auto()
+    STARTS_STAY_APART = auto()
+    ONLY_SWAPS = auto()
+    METASTABLE = auto()
+    MISTUNED = auto()
+
+
+@dataclass(frozen=True)
+class Problem:
+    cause: Cause
+    name: str = ""
+    """The observable, parameter or other run that shows it."""
+    count: int = 0
+    """Of samples, or of autocorrelation times."""
+    is_of_ladder: bool = False
+    """Whether it shows in the sum over a tempering ladder."""
+
+
+@dataclass(frozen=True)
+class Convergence:
+    burn_in: int
+    """Samples dropped from the start."""
+    tau: float
+    """The longest integrated autocorrelation time of what remains, in samples."""
+    problem: Problem | None
+
+    def has(self, cause: Cause) -> bool:
+        return self.problem is not None and self.problem.cause is cause
+
+
+def examine(series: Series) -> Convergence:
+    """Judge a chain by its worst series. A constant series is no problem."""
+    transients = {name: transient_length(values) for name, values in series.items()}
+    longest = max(transients, key=transients.__getitem__)
+    burn_in = transients[longest]
+    kept = {name: values[burn_in:] for name, values in series.items()}
+    times = {name: integrated_time(values) for name, values in kept.items()}
+    problem = _problem(kept, times)
+    if not problem and burn_in and burn_in >= len(series[longest]) // 2:
+        problem = Problem(Cause.LONG_TRANSIENT, longest)
+    return Convergence(burn_in, max(times.values()), problem)
+
+
+def nonstationarity(series: Series, times: Mapping[str, float], sigmas: float) -> Problem | None:
+    """Why a chain, with these autocorrelation times, is not in equilibrium; None if it is."""
+    for name, values in series.items():
+        if drift(values) > sigmas:
+            return Problem(Cause.HALVES_DIFFER, name)
+    for name in sorted(times, key=times.__getitem__, reverse=True):
+        if is_short(len(series[name]), times[name]):
+            count = int(len(series[name]) / times[name])
+            return Problem(Cause.FEW_AUTOCORRELATION_TIMES, name, count)
+    return None
+
+
+def disagreement(replicas: Sequence[Series]) -> Problem | None:
+    """Replicas that each look settled may still be stuck in different states."""
+    for one, other in combinations(replicas, 2):
+        for name in one:
+            if separation(one[name], other[name]) > DISAGREEMENT_SIGMAS:
+                return Problem(Cause.REPLICAS_DISAGREE, name)
+    return None
+
+
+def stay_apart(replicas: Sequence[Series], widths: float = 0) -> bool:
+    """Whether the later halves of two chains, settled or not, have almost no values in common.
+
+    `widths` asks for a gap of so many times the widest range that a chain covers in that half.
+    """
+    for name in replicas[0]:
+        ranges = [
+            np.quantile(each[name][len(each[name]) // 2 :], [0.05, 0.95]) for each in replicas
+        ]
+        gap = max(low for low, _ in ranges) - min(high for _, high in ranges)
+        if gap > widths * np.ptp(ranges, axis=1).max():
+            return True
+    return False
+
+
+def reaches(series: Series, other: Series) -> bool:
+    """Whether each half of a chain spends some time among another's typical values."""
+    for name, values in series.items():
+        low, high = np.quantile(other[name], [0.1, 0.9])
+        halves = np.array_split((values >= low) & (values <= high), 2)
+        if min(half.mean() for half in halves) < 0.02:
+            return False
+    return True
+
+
+def is_short(samples: int, tau: float) -> bool:
+    return tau > INDEPENDENT and samples < MIN_TIMES * tau
+
+
+def _problem(series: Series, times: Mapping[str, float]) -> Problem | None:
+    samples = min(map(len, series.values()))
+    if samples < MIN_SAMPLES:
+        return Problem(Cause.FEW_SAMPLES, max(times, key=times.__getitem__), samples)
+    if stretch := _frozen_stretch(series):
+        return Problem(Cause.STANDSTILL, count=stretch)
+    return nonstationarity(series, times, DRIFT_SIGMAS)
+
+
+def _frozen_stretch(series: Series) -> int:
+    """The longest standstill, if the pace of the rest of the chain cannot explain it; or 0."""
+    changes = np.any([np.diff(values) != 0 for values in series.values()], axis=0)
+    longest = int(np.diff(np.flatnonzero(np.r_[True, changes, True])).max())
+    missed = longest * changes.sum() / (len(changes) + 2 - longest)
+    is_stuck = longest > _STUCK_SHARE * len(changes) and missed > _STUCK_MISSED_CHANGES
+    return longest if is_stuck else 0
