@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import phaseline
+from phaseline.report.text.notes import advice
+from phaseline.result.notes import Reason
 from phaseline.scan import Physics, Run, Scan
 from synthetic import chain
 
@@ -48,13 +50,12 @@ def test_where_one_start_gives_way_is_no_bracket(known, spinodal):
     assert found.interval == (0, 1)
     assert found.position.value == pytest.approx(spinodal)
     assert abs(found.position.value - EXACT) < found.position.error
-    assert "from both phases" in " ".join(result.evidence.advice)
+    assert "from both phases" in " ".join(advice(result))
 
 
-def test_files_that_name_no_start_get_the_jump_and_what_it_assumes():
-    result, found = judged(runs_of(lambda g: g > EXACT))
-    assert found.interval == found.jump == (0.4, 0.5)
-    assert result.warnings[0].startswith("g = 0.4 to 0.5 is only where the samples jump")
+def test_files_that_name_no_start_allow_for_hysteresis():
+    _, found = judged(runs_of(lambda g: g > EXACT))
+    assert (found.jump, found.interval) == ((0.4, 0.5), (0, 1))
 
 
 @pytest.mark.parametrize("starts", [["both"], ["low", "high"]])
@@ -96,7 +97,7 @@ def test_chains_that_stick_where_a_smaller_size_sees_nothing_are_no_transition(s
     runs += from_both(64, [lambda g: 0, lambda g: stuck[0] < g < stuck[1]])
     result = phaseline.analyze(Scan(runs, Physics(["g"], "L", 1)), detectors=[])
     assert (result.verdict, result.transitions) == ("inconclusive", [])
-    assert "two starts" in result.evidence.reason
+    assert result.evidence.reason.kind is Reason.STARTS_STICK
 
 
 @pytest.mark.parametrize("only", [[0.5], [0.5, 0.6]])

@@ -5,13 +5,17 @@ import pytest
 
 import phaseline
 from known_answers import potts_scan
+from phaseline.report.text.notes import state_text
 
 EXACT = 1 / np.log(1 + np.sqrt(10))
 
 
 def states(result):
     return {
-        c.convergence.state for size in result.sizes for point in size.points for c in point.chains
+        state_text(c.convergence.problem)
+        for size in result.sizes
+        for point in size.points
+        for c in point.chains
     }
 
 

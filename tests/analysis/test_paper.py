@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from phaseline.analysis import Options, analyze, pipeline
+from phaseline import Options, analyze
 from phaseline.analysis.prepare.observables import MAX_COPIES, symmetry_copies
 from phaseline.detectors import DETECTORS, supervised
 from phaseline.result.learning import Studies
@@ -29,7 +29,9 @@ def test_all_fourteen_detectors_and_the_order_parameter_find_the_transition():
 @pytest.mark.parametrize("name", [LOGISTIC, "decision-tree"])
 def test_the_crossing_covers_the_truth_only_with_the_training_error(name, monkeypatch):
     """By symmetry the truth is 0.5. Short ends and a long middle let training dominate."""
-    monkeypatch.setattr(pipeline, "_study", lambda *_: Studies())  # They only cost time here.
+    monkeypatch.setattr(
+        "phaseline.analysis.learning.studies._study", lambda *_: Studies()
+    )  # They only cost time here.
     rng = np.random.default_rng(0)
 
     def columns(g):
@@ -77,7 +79,7 @@ def test_the_symmetry_hides_which_slice_holds_the_blob():
 
     def high_phase(physics):
         (size,) = analyze(replace(scan, physics=physics), options).sizes
-        return size.detectors["nearest-neighbors"].signal.mean.values[5:]
+        return size.detectors["nearest-neighbors"].response.mean.values[5:]
 
     assert high_phase(RING).max() < 0.05
     assert high_phase(replace(RING, symmetry={})).max() > 0.5

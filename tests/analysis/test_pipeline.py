@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from phaseline.analysis import Options, analyze
+from phaseline import Options, analyze
 from phaseline.errors import PhaselineError
 from phaseline.scan import Scan
 from synthetic import RING, chain, ring_scan, scan_of

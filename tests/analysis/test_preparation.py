@@ -5,6 +5,7 @@ import pytest
 import phaseline
 from phaseline import Options, PhaselineError
 from phaseline.analysis.prepare.scan import prepare
+from phaseline.readers.known import with_model
 from synthetic import chain, scan_of
 
 GRID = np.linspace(0.1, 1, 10)
@@ -73,7 +74,7 @@ POTTS = "q = 3\nL = 4\nT = [1, 1.5]\ndimension = [2, 3]\nstart = ['ordered', 'ra
 def test_an_export_gives_the_scan_that_its_folder_gives(tmp_path, model, grid, suffix):
     file = exported(tmp_path, model, grid, suffix)
     folder = phaseline.load_scan(tmp_path)
-    table, _ = prepare(phaseline.read_files(file, model=model), Options(model=model))
+    table, _ = prepare(with_model(phaseline.read_files(file, model=model), model), Options())
     assert len({repr(run.physics) for run in table.runs}) == 2
     derived = ["OP3", "OP4"] if model == "cdt" else []
     for ours, theirs in zip(folder.runs, table.runs, strict=True):
@@ -91,9 +92,9 @@ def test_an_export_gives_the_scan_that_its_folder_gives(tmp_path, model, grid, s
 def test_a_groups_own_cdt_table_is_checked_and_loses_only_its_action(tmp_path):
     file = exported(tmp_path, "cdt", "volume = 1400\nkappa0 = 2.2\ndelta = [0.5, 0.6]", "csv")
     table = pd.read_csv(file).drop(columns=["kappa4", "epsilon", "slices", "run"])
-    scan, _ = prepare(phaseline.scan_from_table(table), Options(model="cdt"))
+    scan, _ = prepare(with_model(phaseline.scan_from_table(table), "cdt"), Options())
     assert (scan.physics.action, scan.physics.symmetry_order) == (None, 4)
     assert "needs kappa4, epsilon" in scan.warnings[-1]
     table.loc[4, "N2"] += 2
     with pytest.raises(PhaselineError, match="sample 5: N2 is"):
-        prepare(phaseline.scan_from_table(table), Options(model="cdt"))
+        prepare(with_model(phaseline.scan_from_table(table), "cdt"), Options())

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from phaseline.analysis import Options, analyze
+from phaseline import Options, analyze
 from phaseline.analysis.chains.points import gather
 from phaseline.models import get_model
 from phaseline.scan import Run, Scan

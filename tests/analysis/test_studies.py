@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from phaseline.analysis import Options, analyze
+from phaseline import Options, analyze
 from phaseline.analysis.learning.histograms import _edges
 from phaseline.analysis.learning.identities import linear_identities
 from phaseline.analysis.learning.protocol import _condensed

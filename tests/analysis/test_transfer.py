@@ -52,7 +52,7 @@ def noise_scan(share=lambda coupling: coupling, unsettled=()):
                 f"T={coupling}",
                 {"T": coupling, "L": 32},
                 pd.DataFrame({"x": rng.normal(size=640)}),
-                provenance={"thermalised": index not in unsettled},
+                is_thermalised=index not in unsettled,
                 configurations=Configurations(np.arange(9, 640, 10), partial(iter, [images])),
             )
         )

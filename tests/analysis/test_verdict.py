@@ -9,8 +9,9 @@ import pytest
 from scipy.special import expit
 
 from known_answers import CROSSOVERS, FEATURELESS, TRANSITIONS, potts_scan
-from phaseline.analysis import Options, analyze
+from phaseline import Options, analyze
 from phaseline.report.text.answer import headline
+from phaseline.report.text.notes import advice, in_words
 from phaseline.scan import Physics, Run, Scan
 from synthetic import chain
 
@@ -64,7 +65,7 @@ def test_one_size_gives_a_candidate(ising):
     result = judged(only(ising, lambda L, T: L == 32))
     assert result.verdict == "candidate"
     assert result.transitions[0].position.value == pytest.approx(1.155, abs=0.02)
-    assert "L = 64" in " ".join(result.evidence.advice)
+    assert "L = 64" in " ".join(advice(result))
 
 
 def test_the_answer_does_not_follow_the_ends(ising):
@@ -99,7 +100,7 @@ def test_beta_as_the_coupling_gives_the_same_transition(ising):
 def test_a_wrong_action_is_refused_and_the_verdict_stands(ising, action, reason):
     result = judged(with_physics(ising, action=action))
     assert all(size.reweighting.status == "refused" for size in result.sizes)
-    assert reason in result.sizes[-1].reweighting.reason
+    assert reason in in_words(result.sizes[-1].reweighting.obstacle, result)
     assert not result.sizes[-1].order_parameters["m"].bands
     assert result.verdict == "transition"
 
@@ -159,10 +160,10 @@ def test_two_transitions_in_one_scan_are_both_found():
         assert abs(found.position.value - exact) < 3 * found.position.error < 0.02
 
 
-def test_a_jump_between_two_points_is_that_interval():
+def test_a_jump_between_two_points_does_not_bracket_the_transition():
     (found,) = judged(steps_scan([0.43], 1e-6, [16, 32], np.linspace(0, 1, 11))).transitions
-    assert found.interval == pytest.approx((0.4, 0.5))
-    assert (found.kind, found.position.error) == ("candidate", pytest.approx(0.05))
+    assert found.jump == pytest.approx((0.4, 0.5))
+    assert (found.kind, found.interval) == ("candidate", (0, 1))
 
 
 def test_starts_that_disagree_widen_the_interval():
@@ -178,14 +179,14 @@ def test_too_few_points_or_unsettled_runs_are_inconclusive():
         run.samples["x"] += np.linspace(0, 1, len(run.samples))
     result = judged(scan)
     assert result.verdict == "inconclusive"
-    assert re.fullmatch(r"Run longer at 3 of \d+ points, .* in x\.", result.evidence.advice[0])
+    assert re.fullmatch(r"Run longer at 3 of \d+ points, .* in x\.", advice(result)[0])
 
 
 def marked_unthermalised(scan, size, temperature):
     def is_it(run):
         return run.parameters == {"L": size, "T": temperature}
 
-    runs = [replace(r, provenance={"thermalised": False}) if is_it(r) else r for r in scan.runs]
+    runs = [replace(r, is_thermalised=False) if is_it(r) else r for r in scan.runs]
     return replace(scan, runs=runs)
 
 
@@ -266,15 +267,15 @@ def test_starts_that_are_all_still_relaxing_decide_no_order():
 
 
 def test_longer_runs_are_advised_only_where_they_help():
-    def advice(change):
+    def advised(change):
         scan = FEATURELESS["linear drift, one size"](0)
         runs = [each for run in scan.runs for each in change(run, len(run.samples))]
-        return " ".join(judged(replace(scan, runs=runs)).evidence.advice)
+        return " ".join(advice(judged(replace(scan, runs=runs))))
 
     def shifted(run, by):
         return replace(run, samples=run.samples.assign(x=run.samples["x"] + by))
 
-    stuck = advice(lambda run, rows: [run, replace(shifted(run, 5), replica=1)])
+    stuck = advised(lambda run, rows: [run, replace(shifted(run, 5), replica=1)])
     assert "replicas disagree on x" in stuck and "longer" not in stuck
-    endless = advice(lambda run, rows: [shifted(run, np.linspace(0, 9, rows))])
+    endless = advised(lambda run, rows: [shifted(run, np.linspace(0, 9, rows))])
     assert "x settles at no point" in endless

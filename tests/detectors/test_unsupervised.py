@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from phaseline.analysis import Options, analyze
+from phaseline import Options, analyze
 from phaseline.detectors import DETECTORS, load_detector
 from phaseline.detectors.unsupervised import AGGLOMERATE
 from synthetic import RING, chain, ring_scan, scan_of

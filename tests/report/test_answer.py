@@ -17,6 +17,8 @@ from phaseline.analysis import Options
 from phaseline.curves import unbroken
 from phaseline.report.figures.estimates import parts_plot
 from phaseline.report.terminal import show
+from phaseline.report.text.notes import advice
+from phaseline.result.notes import OrderReason, note
 from phaseline.result.verdict import Order, OrderKind
 from synthetic import ring_scan, scan_of
 
@@ -59,7 +61,7 @@ def test_a_transition_opens_the_page_the_terminal_and_the_notebook(ising, folder
     assert f"continuous transition at T = {ising.transitions[0].position}" in sentence
     assert screen(ising)[0] == sentence
     for page in ((folder / "report.html").read_text(), ising._repr_html_()):
-        assert page.index(sentence) < page.index("<table") < page.index(ising.evidence.advice[0])
+        assert page.index(sentence) < page.index("<table") < page.index(advice(ising)[0])
 
 
 @pytest.mark.parametrize(
@@ -88,7 +90,9 @@ def test_several_transitions_share_the_sentence(ising):
 
 def test_a_jump_is_an_interval(jump):
     assert "between T = 0.68 and 0.72, where the samples jump" in str(jump)
-    torn = replace(jump.transitions[0], order=Order(OrderKind.FIRST, "chains stay apart"))
+    torn = replace(
+        jump.transitions[0], order=Order(OrderKind.FIRST, note(OrderReason.STARTS_STAY_APART))
+    )
     assert "first-order transition between T = 0.68" in str(with_findings(jump, torn))
 
 
@@ -129,7 +133,9 @@ def test_lines_of_a_second_coupling_point_to_the_diagram(ising, name, is_offered
 
 def test_the_answer_stays_on_the_screen(ising):
     assert len(screen(ising)) <= 25
-    assert screen(replace(ising, warnings=["long " * 200] * 9))[-1] == str(ising)
+    assert screen(replace(ising, scan=replace(ising.scan, warnings=["long " * 200] * 9)))[
+        -1
+    ] == str(ising)
 
 
 def test_result_json_holds_the_evidence(ising, folder):
@@ -139,7 +145,7 @@ def test_result_json_holds_the_evidence(ising, folder):
     assert found.items() >= (vars(finding.position) | expected).items()
     assert found["shift_exponent"] == vars(finding.exponent)
     assert [pseudocritical["size"] for pseudocritical in found["tracks"][0]["marks"]] == [8, 16, 32]
-    assert summary["advice"] == list(ising.evidence.advice)
+    assert summary["advice"] == list(advice(ising))
     size = summary["sizes"][-1]
     assert size["reweighting"]["status"] == "ok"
     assert size["reweighting"]["factor"]["value"] == pytest.approx(1, abs=0.05)
@@ -174,9 +180,9 @@ def test_no_curve_crosses_a_gap_in_the_reweighting(jump):
 
 
 def test_a_curve_breaks_where_couplings_were_dropped(ising):
-    reweighter = ising.sizes[0].reweighter
-    couplings = np.delete(reweighter.pieces[0].couplings, 7)
-    assert unbroken(couplings, reweighter) == [slice(0, 7), slice(7, len(couplings))]
+    curves = ising.evidence.sizes[0]
+    couplings = np.delete(curves.couplings, 7)
+    assert unbroken(couplings, curves.simulated) == [slice(0, 7), slice(7, len(couplings))]
 
 
 def test_plot_draws_on_the_callers_axes_and_leaves_the_style(ising):

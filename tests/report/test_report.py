@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from rich.console import Console
 
-from phaseline.analysis import Options, analyze
+from phaseline import Options, analyze
 from phaseline.errors import PhaselineError
 from phaseline.report import write_report
 from phaseline.report.terminal import show

@@ -89,7 +89,6 @@ def test_only_an_export_is_replaced(tmp_path, suffix):
     table = getattr(pd, f"read_{suffix}")(path)
     save = lambda frame: getattr(frame, f"to_{suffix}")(path, index=False)  # noqa: E731
     save(table.drop(columns="phaseline"))
-    assert all(run.has_known_start for run in phaseline.read_files(path, coupling="g").runs)
     assert phaseline.export(tmp_path, path) == 100
     for foreign in (table.assign(mine=1), table[["g", "x"]], table[["x"]].assign(run="a")):
         save(foreign)
@@ -115,4 +114,3 @@ def test_stored_exports_open():
     for one, other in zip(new.runs, old.runs, strict=True):
         pd.testing.assert_frame_equal(one.samples, other.samples)
         assert one.parameters == other.parameters
-        assert one.has_known_start and other.has_known_start

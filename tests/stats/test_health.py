@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from phaseline.report.text.notes import state_text
 from phaseline.stats.autocorrelation import integrated_time
-from phaseline.stats.convergence import disagreement, examine
+from phaseline.stats.convergence import Cause, Problem, disagreement, examine
 from synthetic import chain
 
 
@@ -32,7 +33,7 @@ def test_a_transient_is_cut(rng):
 @pytest.mark.parametrize("rise", [3.0, 100.0])
 def test_a_drift_is_never_settled(rng, rise):
     drifting = [chain(rng, 2000) + np.linspace(0, rise, 2000) for _ in range(30)]
-    assert all("drifting" in examine({"x": values}).state for values in drifting)
+    assert all("drifting" in state_text(examine({"x": values}).problem) for values in drifting)
 
 
 def test_a_random_walk_is_rarely_settled(rng):
@@ -41,7 +42,7 @@ def test_a_random_walk_is_rarely_settled(rng):
 
 
 def test_a_chain_that_freezes_is_stuck(rng):
-    assert examine({"x": np.r_[chain(rng, 1200), np.zeros(800)]}).state == "stuck"
+    assert state_text(examine({"x": np.r_[chain(rng, 1200), np.zeros(800)]}).problem) == "stuck"
 
 
 def test_constant_series_and_rare_excitations_are_ordinary():
@@ -50,15 +51,15 @@ def test_constant_series_and_rare_excitations_are_ordinary():
 
 
 def test_a_few_samples_are_too_short(rng):
-    assert examine({"x": chain(rng, 10)}).state == "too short"
+    assert state_text(examine({"x": chain(rng, 10)}).problem) == "too short"
 
 
 def test_replicas_in_different_states_disagree(rng):
     one, other = chain(rng, 1000, 2.0), chain(rng, 1000, 2.0)
     assert disagreement([{"x": one}, {"x": other}]) is None
-    assert "disagree on x" in disagreement([{"x": one}, {"x": other + 1}])
+    assert disagreement([{"x": one}, {"x": other + 1}]) == Problem(Cause.REPLICAS_DISAGREE, "x")
 
 
 def test_a_transient_that_reaches_the_cap_of_the_cut_is_a_drift(rng):
     convergence = examine({"x": chain(rng, 2000) + 5 * (np.arange(2000) < 700)})
-    assert (convergence.burn_in, convergence.state) == (1000, "drifting")
+    assert (convergence.burn_in, state_text(convergence.problem)) == (1000, "drifting")

@@ -21,8 +21,7 @@ from phaseline.campaign.starts import Start, Starts, names_a_file
 from phaseline.campaign.study_file import StudyFile, keys_of
 from phaseline.detectors import CNN
 from phaseline.errors import suggest
-from phaseline.models import Model, get_model
-from phaseline.readers.known import built_in
+from phaseline.models import Model, built_in, get_model
 from phaseline.runs import warm_starts
 from phaseline.runs.plan import Layout, Point, Request, Sampling
 from phaseline.scan import START, Physics, Value

@@ -38,3 +38,10 @@ def get_model(name: str) -> Model:
             f"`parameters` of the model {name!r} must be a subclass of phaseline.Parameters"
         )
     return model
+
+
+def built_in(name: str) -> Model:
+    """Never a user's "module:Class": only simulating imports code."""
+    if name not in MODELS:
+        raise PhaselineError(f"unknown model {name!r}; choose from {', '.join(MODELS)}")
+    return get_model(name)

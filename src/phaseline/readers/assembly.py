@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from phaseline.errors import PhaselineError
+from phaseline.models import built_in
 from phaseline.readers import exports
 from phaseline.readers.bookkeeping import leave_out_accumulated, take_counter
 from phaseline.readers.chain import Rows, as_chain, column_names, grouped, leave_out
@@ -17,7 +18,6 @@ from phaseline.readers.configurations import Field, measure_configurations
 from phaseline.readers.grouping import split_runs
 from phaseline.readers.history import gaps, in_order, without_missing, without_unwritten
 from phaseline.readers.joining import join_files
-from phaseline.readers.known import built_in
 from phaseline.readers.means import without_means
 from phaseline.readers.repeats import without_repeats
 from phaseline.readers.roles import THERMALISED, Roles, assign_roles, mirrors_coupling

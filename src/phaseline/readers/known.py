@@ -7,19 +7,12 @@ from functools import partial
 
 from phaseline.action import parse
 from phaseline.errors import PhaselineError
-from phaseline.models import MODELS, Model, get_model
+from phaseline.models import Model, built_in
 from phaseline.readers import cdt
 from phaseline.readers.source import listed
 from phaseline.scan import Physics, Run, Scan
 
 _ADOPTERS = {"cdt": cdt.adopt}
-
-
-def built_in(name: str) -> Model:
-    """Never a user's "module:Class": only simulating imports code."""
-    if name not in MODELS:
-        raise PhaselineError(f"unknown model {name!r}; choose from {', '.join(MODELS)}")
-    return get_model(name)
 
 
 def given_parameters(name: str) -> list[str]:

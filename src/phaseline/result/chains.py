@@ -46,6 +46,8 @@ class Point:
     """Replicas from different starts stay apart, whether or not each has settled."""
     is_bistable: bool = False
     """They are apart for good, and not only slow to relax, as at any critical point."""
+    r_hat: float | None = None
+    """Rank-normalised split R-hat over its chains, of the worst observable. 1 in equilibrium."""
 
     @property
     def is_equilibrated(self) -> bool:

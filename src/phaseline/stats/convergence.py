@@ -65,6 +65,8 @@ class Convergence:
     tau: float
     """The longest integrated autocorrelation time of what remains, in samples."""
     problem: Problem | None
+    effective_samples: float = 0
+    """Of its slowest series, after the burn-in: n / (2 tau)."""
 
     def has(self, cause: Cause) -> bool:
         return self.problem is not None and self.problem.cause is cause
@@ -77,10 +79,10 @@ def examine(series: Series) -> Convergence:
     burn_in = transients[longest]
     kept = {name: values[burn_in:] for name, values in series.items()}
     times = {name: integrated_time(values) for name, values in kept.items()}
-    problem = _problem(kept, times)
+    tau, problem = max(times.values()), _problem(kept, times)
     if not problem and burn_in and burn_in >= len(series[longest]) // 2:
         problem = Problem(Cause.LONG_TRANSIENT, longest)
-    return Convergence(burn_in, max(times.values()), problem)
+    return Convergence(burn_in, tau, problem, (len(series[longest]) - burn_in) / (2 * tau))
 
 
 def nonstationarity(series: Series, times: Mapping[str, float], sigmas: float) -> Problem | None:

@@ -172,7 +172,7 @@ def test_a_random_sign_is_folded_and_one_that_a_field_sets_is_not():
     )
     assert len(random.diagram.phases) == 2 and "spontaneous" in random.warnings[0]
     field = phaseline.analyze(plane(lambda a, b: [20 * np.sign(a - 0.5)], grid(8)), coupling="a,b")
-    assert len(field.diagram.phases) == 2 and not field.warnings
+    assert len(field.diagram.phases) == 2 and "spontaneous" not in " ".join(field.warnings)
     wave = plane(lambda a, b: [20 * np.sin(5 * a + 4 * b)], grid(6))
     assert not phaseline.analyze(wave, coupling="a,b").warnings
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from known_answers import potts_scan
-from phaseline.analysis import Options, analyze
+from phaseline import Options, analyze
 from phaseline.planning.effort import Workload, within_budget
 from phaseline.planning.forecast import Forecast
 from phaseline.planning.next_round import NextRound

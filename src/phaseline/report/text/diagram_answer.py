@@ -69,8 +69,8 @@ def explanation(result: Result) -> list[str]:
             b.ends and len({*b.phases}) > 1 for b in diagram.boundaries
         ),
         f"No anchor names {listed(unknown)}.": bool(unknown),
-        f"At {states[SiteState.HYSTERESIS]} of {len(diagram.sites)} points the starts end in different "
-        "phases, and the boundary widens over them.": states[SiteState.HYSTERESIS] > 0,
+        f"At {states[SiteState.HYSTERESIS]} of {len(diagram.sites)} points the starts end in "
+        "different phases, and the boundary widens over them.": states[SiteState.HYSTERESIS] > 0,
         f"At {states[SiteState.UNSETTLED]} of {len(diagram.sites)} points no run has settled, "
         "or the replicas differ.": states[SiteState.UNSETTLED] > 0,
     }
