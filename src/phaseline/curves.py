@@ -55,6 +55,8 @@ class PointState:
     knows_both_phases: bool = False
     """Its starts agree, or its sampler compared both phases."""
     is_metastable: bool = False
+    is_odd: bool = False
+    """It was left out for lying far from the rest, and might yet be a narrow phase."""
 
 
 class Distributions(Protocol):
@@ -90,6 +92,10 @@ class Curves:
     def simulated(self) -> Array:
         """The couplings of the equilibrated points."""
         return np.array([point.coupling for point in self.points if point.is_equilibrated])
+
+    def spans_of(self, signal: Signal) -> Sequence[slice]:
+        """Empty for a curve that is not reweighted."""
+        return self.spans if self.curves[signal].couplings is self.couplings else ()
 
     def of(self, *quantities: Quantity) -> dict[Signal, BootstrapCurve]:
         return {key: each for key, each in self.curves.items() if key.quantity in quantities}

@@ -11,7 +11,7 @@ from scipy import special, stats
 from phaseline.stats.blocking import moments
 from phaseline.stats.bootstrap import bootstrap_error
 from phaseline.stats.mbar import MBAR
-from phaseline.stats.overlap import slope_factor
+from phaseline.stats.overlap import compare
 from phaseline.stats.retuning import Retuning
 from synthetic import chain
 
@@ -92,7 +92,7 @@ def test_overlap_measures_the_factor_that_an_action_lacks(factor):
     found = []
     for seed in range(100):
         first, second = energies(seed, tau=3, betas=[1.0, 1.15])
-        found.append(slope_factor(0.15 * first / factor, 0.15 * second / factor, tau=3))
+        found.append(compare(0.15 * first / factor, 0.15 * second / factor, tau=3).factor)
     pulls = np.array([(each.value - factor) / each.error for each in found])
     assert abs(pulls.mean()) < 0.4
     assert 0.75 < pulls.std() < 1.25
@@ -100,7 +100,7 @@ def test_overlap_measures_the_factor_that_an_action_lacks(factor):
 
 def test_histograms_far_apart_do_not_overlap():
     first, second = energies(0, betas=[1.0, 2.4])
-    assert slope_factor(first, second, tau=0.5) is None
+    assert compare(first, second, tau=0.5) is None
 
 
 def test_retuning_removes_the_bias_of_a_mistuned_parameter_and_its_error_covers():

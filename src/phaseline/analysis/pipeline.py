@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 
 from phaseline.action import Expression, parse
 from phaseline.analysis.chains.cautions import about_conditions, about_size
 from phaseline.analysis.chains.metastability import expose_metastable
-from phaseline.analysis.chains.points import gather
+from phaseline.analysis.chains.points import gather, with_error_scale
+from phaseline.analysis.chains.pooling import pooled
 from phaseline.analysis.diagram.mapping import map_phases
 from phaseline.analysis.learning.bands import with_bands
 from phaseline.analysis.learning.cnn import apply_cnn
 from phaseline.analysis.learning.studies import detect
+from phaseline.analysis.measure.consistency import Residuals, error_scale
 from phaseline.analysis.measure.dataset import Dataset
 from phaseline.analysis.measure.fisher import fisher_from_neighbours
 from phaseline.analysis.measure.inferred_action import with_inferred_action
 from phaseline.analysis.measure.responses import response_of, volume_profile
 from phaseline.analysis.measure.reweighter import Reweighter
-from phaseline.analysis.measure.signals import choose_observables, measure_curves
+from phaseline.analysis.measure.signals import choose_observables, measure_curves, observables_of
 from phaseline.analysis.options import Options
 from phaseline.analysis.prepare import axes
 from phaseline.analysis.prepare.anchors import check_anchors
-from phaseline.analysis.prepare.observables import column, evaluate, unfit_features
+from phaseline.analysis.prepare.observables import Observable, unfit_features
 from phaseline.analysis.scaling.verdict import judge
 from phaseline.detectors import CNN, load_detector
 from phaseline.errors import PhaselineError
@@ -34,18 +35,8 @@ from phaseline.result.chains import Point
 from phaseline.result.notes import Caution, note
 from phaseline.result.verdict import Verdict
 from phaseline.scan import Physics, Run, Scan, Value, label
-from phaseline.stats.bootstrap import BootstrapCurve
 from phaseline.stats.convergence import Series
 from phaseline.stats.location import median
-
-
-@dataclass(frozen=True)
-class _Size:
-    """With what its curves are measured from, once the largest size has chosen the observables."""
-
-    result: SizeResult
-    reweighter: Reweighter
-    neighbours: BootstrapCurve | None
 
 
 def analyze_scan(scan: Scan, options: Options) -> Result:
@@ -98,65 +89,100 @@ def _map(outline: Result, features: Sequence[str], options: Options) -> Result:
 
 def _scan(outline: Result, features: Sequence[str], options: Options) -> Result:
     physics, expressions = outline.scan.physics, _expressions(outline)
-    sizes = [
-        _analyze_size(outline, runs, size, features, options)
-        for size, runs in axes.sizes_of(outline.scan.runs, physics.size).items()
-    ]
-    largest = [size for size in sizes if len(size.reweighter.points) > 2][-1:]
-    runs = [point.counted[0].run for size in largest for point in size.reweighter.points]
+    # What a symmetry moves may wander slowly, or never, without harm: copies average it away.
     invariant = [name for name in features if name not in physics.symmetry]
-    observables = choose_observables(expressions, invariant, runs) if runs else {}
-    curves = [
-        measure_curves(
-            _number(size.result.size, physics),
-            size.result.points,
-            size.reweighter,
-            observables,
-            expressions,
-            size.neighbours,
+    watched = observables_of([*physics.histories, *invariant] or features, expressions)
+    sizes = {
+        size: _equilibrated(outline, runs, watched, invariant, options)
+        for size, runs in axes.sizes_of(outline.scan.runs, physics.size).items()
+    }
+    residuals = {size: Residuals.of(each, watched) for size, (_, each) in sizes.items()}
+    explicit = [
+        name for name in watched if any(name in each.explicit for each in residuals.values())
+    ]
+    cautions = [note(Caution.EXPLICIT, name=name) for name in explicit]
+    features = [name for name in features if name not in explicit]
+    for size, (points, reweighter) in sizes.items():
+        scale = error_scale(reweighter.points, watched, residuals[size], explicit)
+        sizes[size] = with_error_scale(points, scale), reweighter.with_error_scale(scale)
+
+    largest = [each.points for _, each in sizes.values() if len(each.points) > 2][-1:]
+    runs = [point.counted[0].run for points in largest for point in points]
+    observables = choose_observables(expressions, [n for n in invariant if n in features], runs)
+    results, curves = [], []
+    for size, (points, reweighter) in sizes.items():
+        data = (
+            Dataset.of(points, features, physics)
+            if features and len(reweighter.points) > 1
+            else None
         )
-        for size in sizes
-    ]
+        found = _size_result(outline, size, points, data, features, reweighter, options)
+        reweighted = {name: each for name, each in expressions.items() if name not in explicit}
+        results.append(with_bands(found, reweighter, reweighted, options))
+        neighbours = fisher_from_neighbours(data) if data and len(reweighter.points) > 3 else None
+        curves.append(
+            measure_curves(
+                _number(size, physics),
+                points,
+                reweighter,
+                observables,
+                expressions,
+                explicit,
+                neighbours,
+            )
+        )
+        where = "" if size is None else label(str(physics.size), size)
+        cautions += [each.at(where) for each in about_size(found)]
     verdict = judge(curves, physics.dimension)
-    results = [size.result for size in sizes]
-    cautions = [
-        each.at("" if size.size is None else label(str(physics.size), size.size))
-        for size in results
-        for each in about_size(size)
-    ]
     plain = replace(verdict, sizes=[replace(each, distributions=None) for each in verdict.sizes])
     return replace(outline, sizes=results, cautions=cautions, evidence=plain)
 
 
-def _analyze_size(
+def _equilibrated(
     outline: Result,
     runs: Sequence[Run],
-    size: Value | None,
+    watched: Mapping[str, Observable],
     features: Sequence[str],
     options: Options,
-) -> _Size:
-    physics, coupling, expressions = outline.scan.physics, outline.coupling, _expressions(outline)
-    # What a symmetry moves may wander slowly, or never, without harm: copies average it away.
-    invariant = [name for name in features if name not in physics.symmetry]
-    watched = [*physics.histories, *invariant] or features
-    points = gather(runs, coupling, partial(_watch, watched, expressions), physics)
-    reweight = options.reweighting != "none"
+) -> tuple[Sequence[Point], Reweighter]:
+    """The points at one size, and those of them that are in equilibrium, joined."""
+    physics, coupling, reweight = (
+        outline.scan.physics,
+        outline.coupling,
+        options.reweighting != "none",
+    )
 
-    def joined(points: Sequence[Point]) -> Reweighter:
-        reweighter = Reweighter.of(points, coupling, physics, reweight)
-        return with_inferred_action(reweighter, coupling, invariant) if reweight else reweighter
+    def watch(run: Run) -> Series:
+        return {name: each(run) for name, each in watched.items()} or {
+            "": np.zeros(len(run.samples))
+        }
 
-    reweighter = joined(points)
-    if reweighter.path and (exposed := expose_metastable(points, reweighter.path)):
-        points, reweighter = exposed, joined(exposed)
+    def joined(points: Sequence[Point]) -> tuple[Sequence[Point], Reweighter]:
+        found = Reweighter.of(points, coupling, physics, reweight)
+        return points, with_inferred_action(found, coupling, features) if reweight else found
+
+    points, reweighter = joined(pooled(gather(runs, coupling, watch, physics)))
+    exposed = expose_metastable(points, reweighter.path) if reweighter.path else None
+    return joined(exposed) if exposed else (points, reweighter)
+
+
+def _size_result(
+    outline: Result,
+    size: Value | None,
+    points: Sequence[Point],
+    data: Dataset | None,
+    features: Sequence[str],
+    reweighter: Reweighter,
+    options: Options,
+) -> SizeResult:
+    physics, expressions = outline.scan.physics, _expressions(outline)
     couplings = [point.coupling for point in reweighter.points]
     classifiers = {name: load_detector(each) for name, each in options.learners().items()}
-    data = Dataset.of(points, features, physics) if features and len(couplings) > 1 else None
     detectors, studies = detect(data, features, physics, classifiers, expressions)
     if CNN in options.detectors:
-        detectors[CNN] = apply_cnn(points, coupling, physics, options)
+        detectors[CNN] = apply_cnn(points, outline.coupling, physics, options)
     voters = [found for found in detectors.values() if found.in_median]
-    found = SizeResult(
+    return SizeResult(
         size=size,
         points=points,
         features=features,
@@ -169,11 +195,6 @@ def _analyze_size(
         reweighting=reweighter.reweighting,
         studies=studies,
     )
-    return _Size(
-        with_bands(found, reweighter, expressions, classifiers, options.reweighting == "single"),
-        reweighter,
-        fisher_from_neighbours(data) if data and len(couplings) > 3 else None,
-    )
 
 
 def _expressions(outline: Result) -> dict[str, Expression]:
@@ -184,9 +205,3 @@ def _number(size: Value | None, physics: Physics) -> float | None:
     if isinstance(size, str) or (size is not None and not size > 0):
         raise PhaselineError(f"the size {physics.size} is {size!r}, and not a positive number")
     return None if size is None else float(size)
-
-
-def _watch(columns: Sequence[str], expressions: Mapping[str, Expression], run: Run) -> Series:
-    series = {name: column(run, name) for name in columns}
-    series |= {name: evaluate(run, expression) for name, expression in expressions.items()}
-    return series or {"nothing": np.zeros(len(run.samples))}

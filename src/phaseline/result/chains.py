@@ -25,6 +25,12 @@ class CheckedRun:
     convergence: Convergence
     retuning: Retuning | None = None
     """Where a parameter was tuned."""
+    error_scale: float = 1.0
+    """The factor on its errors that the scatter between runs asks for."""
+
+    def measure(self, quantity: Callable[[Run], Array]) -> Array:
+        """After the burn-in."""
+        return quantity(self.run)[self.convergence.burn_in :]
 
     @property
     def shared_seed(self) -> int | None:
@@ -48,6 +54,10 @@ class Point:
     """They are apart for good, and not only slow to relax, as at any critical point."""
     r_hat: float | None = None
     """Rank-normalised split R-hat over its chains, of the worst observable. 1 in equilibrium."""
+    merged: CheckedRun | None = None
+    """Its equilibrated chains end to end, in a scan of very many runs."""
+    is_pooled: bool = False
+    """Whether its runs are at several neighbouring couplings, of which it has the mean."""
 
     @property
     def is_equilibrated(self) -> bool:
@@ -55,14 +65,18 @@ class Point:
         return any(chain.convergence.problem is None for chain in self.chains)
 
     @property
+    def equilibrated(self) -> list[CheckedRun]:
+        return [chain for chain in self.chains if chain.convergence.problem is None]
+
+    @property
     def counted(self) -> Sequence[CheckedRun]:
-        """The healthy chains; or all, if none is."""
-        return [chain for chain in self.chains if chain.convergence.problem is None] or self.chains
+        """The chains that its means are taken over: the equilibrated ones, or all if none is."""
+        return [self.merged] if self.merged else self.equilibrated or self.chains
 
     @property
     def starts_agree(self) -> bool:
         """Whether replicas from different starts have settled together."""
-        return self.is_equilibrated and len({chain.run.start for chain in self.counted}) > 1
+        return self.is_equilibrated and len({chain.run.start for chain in self.equilibrated}) > 1
 
     @property
     def state(self) -> PointState:
@@ -75,11 +89,12 @@ class Point:
             self.is_bistable,
             self.starts_agree or (self.is_equilibrated and compares),
             any(chain.convergence.has(Cause.METASTABLE) for chain in self.chains),
+            all(chain.convergence.has(Cause.DEFECT) for chain in self.chains),
         )
 
     def measure(self, quantity: Callable[[Run], Array]) -> list[Array]:
         """A quantity after thermalisation, for each usable chain."""
-        return [quantity(chain.run)[chain.convergence.burn_in :] for chain in self.counted]
+        return [chain.measure(quantity) for chain in self.counted]
 
 
 @dataclass(frozen=True)

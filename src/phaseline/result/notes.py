@@ -47,6 +47,7 @@ class Obstacle(Enum):
     NO_ACTION = auto()
     FEW_POINTS = auto()
     CONSTANT_ACTION = auto()
+    POOLED = auto()
     NO_OVERLAP = auto()
     WRONG_ACTION = auto()
 
@@ -96,6 +97,9 @@ class Caution(Enum):
     EMPTY_RUNS = auto()
     UNFIT_FEATURE = auto()
     LEFT_OUT = auto()
+    EXPLICIT = auto()
+    SCATTER = auto()
+    POOLED = auto()
     NO_REWEIGHTING = auto()
     INNER_TRAINING = auto()
     OFF_TARGET = auto()

@@ -47,7 +47,12 @@ class Blocks:
 
     @classmethod
     def of(
-        cls, samples: int, tau: float, rng: np.random.Generator, shared_seed: int | None = None
+        cls,
+        samples: int,
+        tau: float,
+        rng: np.random.Generator,
+        shared_seed: int | None = None,
+        scale: float = 1.0,
     ) -> Blocks:
         """Simultaneous chains with one `shared_seed` and one `tau` get the same changes."""
         if shared_seed is not None:
@@ -60,7 +65,7 @@ class Blocks:
         # Neighbouring blocks are correlated, which hides this share of an exponential memory.
         times = samples / count / tau
         seen = (1 + math.expm1(-times) / times) * (count - 1) / count
-        return cls(edges, changes / math.sqrt(seen))
+        return cls(edges, scale * changes / math.sqrt(seen))
 
     def sums(self, values: NDArray[Any]) -> NDArray[np.float64]:
         """Of each block. Samples run along the first axis."""

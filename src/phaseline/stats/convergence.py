@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from phaseline.stats.autocorrelation import (
     INDEPENDENT,
     drift,
+    error_of_mean,
     integrated_time,
     separation,
     transient_length,
@@ -43,6 +44,7 @@ class Cause(Enum):
     REPLICAS_DISAGREE = auto()
     STARTS_STAY_APART = auto()
     ONLY_SWAPS = auto()
+    DEFECT = auto()
     METASTABLE = auto()
     MISTUNED = auto()
 
@@ -98,12 +100,44 @@ def nonstationarity(series: Series, times: Mapping[str, float], sigmas: float) -
 
 
 def disagreement(replicas: Sequence[Series]) -> Problem | None:
-    """Replicas that each look settled may still be stuck in different states."""
-    for one, other in combinations(replicas, 2):
-        for name in one:
-            if separation(one[name], other[name]) > DISAGREEMENT_SIGMAS:
-                return Problem(Cause.REPLICAS_DISAGREE, name)
+    """Replicas that are each stationary may still be stuck in different states."""
+    if len(replicas) < 2:
+        return None
+    # Among many pairs, one is far apart by chance.
+    sigmas = math.sqrt(DISAGREEMENT_SIGMAS**2 + 4 * math.log(math.comb(len(replicas), 2)))
+    for name in replicas[0]:
+        means, errors = np.transpose(
+            [(each[name].mean(), error_of_mean(each[name])) for each in replicas]
+        )
+        margins = sigmas * errors / math.sqrt(2)
+        highest = int(np.argmax(means - margins))
+        lowest = int(np.argmin(np.where(np.arange(len(means)) == highest, np.inf, means + margins)))
+        if separation(replicas[highest][name], replicas[lowest][name]) > sigmas:
+            return Problem(Cause.REPLICAS_DISAGREE, name)
     return None
+
+
+def r_hat(replicas: Sequence[Series]) -> float | None:
+    """The rank-normalised split R-hat of the worst series. None if nothing varies.
+
+    R^2 = (n - 1) / n + B / W, for halves of n samples, the variance B of their means, and their
+    mean variance W. Vehtari, Gelman, Simpson, Carpenter and Buerkner, Bayesian Anal. 16, 667 (2021).
+    """
+    from scipy.special import (
+        ndtri,  # A simulation's workers import this module, and must start fast.
+    )
+
+    length = min(len(values) for each in replicas for values in each.values()) // 2
+    found = []
+    for name in replicas[0] if length > 1 else ():
+        halves = np.reshape([each[name][-2 * length :] for each in replicas], (-1, length))
+        for values in (halves, np.abs(halves - np.median(halves))):
+            _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+            ranks = np.cumsum(counts) - (counts - 1) / 2
+            scores = ndtri((ranks - 3 / 8) / (values.size + 1 / 4))[level]
+            if (within := scores.var(axis=1, ddof=1).mean()) > 1e-12:
+                found.append(math.sqrt(1 - 1 / length + scores.mean(axis=1).var(ddof=1) / within))
+    return max(found, default=None)
 
 
 def stay_apart(replicas: Sequence[Series], widths: float = 0) -> bool:

@@ -46,11 +46,12 @@ class MBAR:
         taus: Sequence[float] | None = None,
         seed: int = 0,
         shared_seeds: Sequence[int | None] | None = None,
+        error_scale: float = 1.0,
     ) -> None:
         """`terms` has (samples, terms) for each chain, and `coefficients` is (chains, terms).
 
         `taus` are the chains' autocorrelation times; by default, the longest of their terms'.
-        `shared_seeds` are those of `Blocks.of`.
+        `shared_seeds` and `error_scale` are those of `Blocks.of`.
         """
         chains = [np.asarray(chain, np.float64).reshape(len(chain), -1) for chain in terms]  # type: ignore[arg-type]
         centre = np.concatenate(chains).mean(axis=0)
@@ -59,7 +60,7 @@ class MBAR:
         self._taus = taus or [max(map(integrated_time, chain)) for chain in self._terms]
         rng = np.random.default_rng(seed)
         self._blocks = [
-            Blocks.of(len(chain), tau, rng, shared)
+            Blocks.of(len(chain), tau, rng, shared, error_scale)
             for chain, tau, shared in zip(
                 chains, self._taus, shared_seeds or [None] * len(chains), strict=True
             )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
@@ -17,11 +18,37 @@ _MOST_SAMPLES = 20_000
 _LONGEST_STEP = 3.0
 
 
-def slope_factor(first: Array, second: Array, tau: float) -> Estimate | None:
-    """The slope of the log ratio of two histograms, over the declared one. None in a gap.
+@dataclass(frozen=True)
+class Overlap:
+    factor: Estimate
+    """The slope of the log ratio of the two histograms, over the declared one."""
+    stride: int
+    first_samples: int
+    weights: Array
+    """For the thinned samples of both chains: the chance that the other chain made each."""
+    actions: Array
+
+    def residual(self, first: Array, second: Array) -> float | None:
+        """An observable's mean where the chains overlap: from the second less from the first, in
+        errors. It vanishes for any function of the state. None for the action itself."""
+        values = np.concatenate([first[:: self.stride], second[:: self.stride]])
+        # The fit has made the two means of the action equal, so its share is taken off.
+        design = np.column_stack([np.ones(len(values)), self.actions])
+        weighted = design.T * self.weights
+        rest = values - design @ np.linalg.solve(weighted @ design, weighted @ values)
+        if rest.std() <= 1e-3 * values.std() or not np.ptp(values):
+            return None
+        sides = np.split(self.weights * rest, [self.first_samples])
+        error = math.hypot(*(len(side) * error_of_mean(side) for side in sides))
+        return float((sides[1].sum() - sides[0].sum()) / error)
+
+
+def compare(first: Array, second: Array, tau: float) -> Overlap | None:
+    """None where the histograms of two chains do not overlap.
 
     The arguments are S at the second chain's parameters less S at the first's, on each chain.
-    The log ratio of the chains' densities is linear in that, so logistic regression finds it.
+    The log ratio of the chains' densities is linear in that, so logistic regression finds it
+    (Shirts, J. Chem. Theory Comput. 9, 909 (2013)).
     """
     stride = max(1, max(len(first), len(second)) // _MOST_SAMPLES)
     values = np.concatenate([first[::stride], second[::stride]])
@@ -51,4 +78,6 @@ def slope_factor(first: Array, second: Array, tau: float) -> Estimate | None:
         len(part) * error_of_mean(part)
         for part in (influence[1, is_first], influence[1, ~is_first])
     ]
-    return Estimate(float(fitted[1] / scale), math.hypot(*errors) / float(scale))
+    factor = Estimate(float(fitted[1] / scale), math.hypot(*errors) / float(scale))
+    weights = np.abs(is_first - chances)
+    return Overlap(factor, stride, int(is_first.sum()), weights, design[:, 1])

@@ -28,6 +28,10 @@ def about_size(size: SizeResult) -> Iterator[Note]:
     ]
     if runs:
         yield note(Caution.LEFT_OUT, runs=runs)
+    if (scale := size.points[0].counted[0].error_scale) > 1:
+        yield note(Caution.SCATTER, scale=scale)
+    if size.points[0].is_pooled:
+        yield note(Caution.POOLED, count=len(size.points))
     if size.reweighting.status == "refused":
         yield note(Caution.NO_REWEIGHTING, obstacle=size.reweighting.obstacle)
     if size.ends and size.ends != (size.points[0].coupling, size.points[-1].coupling):

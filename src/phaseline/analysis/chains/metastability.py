@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from phaseline.analysis.chains.defects import as_defect
 from phaseline.analysis.chains.path import ActionPath
 from phaseline.analysis.chains.points import with_chains
 from phaseline.result.chains import CheckedRun, Point
@@ -24,7 +25,7 @@ _SAMPLES = 400
 
 def expose_metastable(points: Sequence[Point], path: ActionPath) -> list[Point] | None:
     """With a problem for each chain that misses a state it should visit. None if none does."""
-    chains = [chain for point in points for chain in point.chains]
+    chains = [c for point in points for c in (point.counted if point.merged else point.chains)]
     coefficients = path.action.coefficients(path.parameters_of(chains))
     terms = [path.terms(chain) for chain in chains]
     # Of a chain that may be drifting, only the later half is evidence.
@@ -50,7 +51,27 @@ def expose_metastable(points: Sequence[Point], path: ActionPath) -> list[Point] 
         and id(chain) not in vouched
         and (witness := _witness(own, late, coefficients - here)) is not None
     }
+    if coefficients.shape[1] == 1 and not path.conditions:
+        exposed |= {
+            id(chain): as_defect(chain)
+            for chain in _against_convexity(chains, terms, coefficients[:, 0])
+        }
     return with_chains(points, exposed) if exposed else None
+
+
+def _against_convexity(
+    chains: Sequence[CheckedRun], terms: Sequence[Array], factors: Array
+) -> Iterator[CheckedRun]:
+    """The mean of the action's term falls as its factor grows, since ln Z is convex. Of two chains
+    that contradict this, the one that contradicts more of the others is stuck."""
+    means, deviations = np.transpose([(each.mean(), each.std()) for each in terms])
+    is_counted = np.array([chain.convergence.problem is None for chain in chains])
+    rises = np.sign(factors[:, None] - factors) * (means[:, None] - means)
+    clashes = (rises > 2 * (deviations[:, None] + deviations)) & is_counted & is_counted[:, None]
+    while clashes.any():
+        worst = int(clashes.sum(axis=1).argmax())
+        clashes[worst] = clashes[:, worst] = False
+        yield chains[worst]
 
 
 def _witness(own: Array, others: Array, steps: Array) -> int | None:

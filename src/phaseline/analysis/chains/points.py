@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from phaseline.action import parse
+from phaseline.analysis.chains.defects import without_defects
 from phaseline.analysis.prepare.axes import group_by
 from phaseline.analysis.prepare.observables import evaluate, slopes_of
 from phaseline.result.chains import CheckedRun, Point
@@ -20,6 +21,7 @@ from phaseline.stats.convergence import (
     Series,
     disagreement,
     examine,
+    r_hat,
     reaches,
     stay_apart,
 )
@@ -49,9 +51,14 @@ def gather(
     for index, point in enumerate(points):
         if not moves[index] and any(moves[:index]) and any(moves[index:]):
             points[index] = _exclude(point, Problem(Cause.NEVER_MOVES))
+    points = without_defects(points, watched, physics)
     points = _join_ladders([_reinstate(point, points, watched) for point in points], watched)
     return [
-        replace(point, chains=[_retune(chain, physics) for chain in point.chains])
+        replace(
+            point,
+            chains=[_retune(chain, physics) for chain in point.chains],
+            r_hat=r_hat([_comparable(chain, watched(chain.run)) for chain in point.chains]),
+        )
         for point in points
     ]
 
@@ -60,6 +67,19 @@ def with_chains(points: Sequence[Point], changed: Mapping[int, CheckedRun]) -> l
     """`changed` holds the new chains, by the `id` of those that they replace."""
     return [
         replace(point, chains=[changed.get(id(chain), chain) for chain in point.chains])
+        if id(point.merged) not in changed
+        else _exclude(point, changed[id(point.merged)].convergence.problem)
+        for point in points
+    ]
+
+
+def with_error_scale(points: Sequence[Point], scale: float) -> list[Point]:
+    return [
+        replace(
+            point,
+            chains=[replace(chain, error_scale=scale) for chain in point.chains],
+            merged=point.merged and replace(point.merged, error_scale=scale),
+        )
         for point in points
     ]
 
@@ -86,9 +106,11 @@ def mean_and_variance(
         moments(replicas, [chain.retuned for chain in point.counted])
         for point, replicas in zip(points, measured, strict=True)
     ]
-    return (
-        Curve.through(couplings, [each.mean for each in found]),
-        Curve.through(couplings, [each.variance for each in found]),
+    mean = Curve.through(couplings, [each.mean for each in found])
+    variance = Curve.through(couplings, [each.variance for each in found])
+    scale = points[0].counted[0].error_scale
+    return replace(mean, errors=scale * mean.errors), replace(
+        variance, errors=scale * variance.errors
     )
 
 
@@ -175,7 +197,7 @@ def _join_ladders(points: list[Point], watch: Callable[[Run], Series]) -> list[P
     return with_chains(points, joined)
 
 
-def _exclude(point: Point, problem: Problem) -> Point:
+def _exclude(point: Point, problem: Problem | None) -> Point:
     chains = [
         CheckedRun(chain.run, replace(chain.convergence, problem=problem)) for chain in point.chains
     ]

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from phaseline.action import Expression
 from phaseline.analysis.measure.reweighter import OverlapRange, Reweighter
+from phaseline.analysis.options import Options
 from phaseline.analysis.prepare.observables import evaluate
-from phaseline.detectors.protocol import Detector
+from phaseline.detectors import load_detector
 from phaseline.result import SizeResult
 from phaseline.result.chains import CheckedRun, Point
 from phaseline.result.learning import Band, DetectorResult
@@ -32,13 +33,12 @@ def with_bands(
     size: SizeResult,
     reweighter: Reweighter,
     order_parameters: Mapping[str, Expression],
-    learners: Mapping[str, Detector],
-    single: bool,
+    options: Options,
 ) -> SizeResult:
     """`single` reweights from the point nearest the median crossing alone, as the paper does."""
     if size.reweighting.status != "ok":
         return size
-    if single:
+    if options.reweighting == "single":
         middle = float(np.median(reweighter.couplings))
         reweighter = reweighter.single_histogram(
             size.median_crossing.value if size.median_crossing else middle
@@ -48,13 +48,19 @@ def with_bands(
         [point.measure(partial(evaluate, expression=each)) for point in size.points]
         for each in order_parameters.values()
     ]
-    levels = [learners[name].transition_score for name in scored] + [None] * len(order_parameters)
+    levels = [load_detector(options.learners()[name]).transition_score for name in scored] + [
+        None
+    ] * len(order_parameters)
     bands = iter(_reweight(reweighter, size.points, measured, levels))
     detectors = {name: _with_training_error(found, next(bands)) for name, found in scored.items()}
     signals = {
         name: replace(size.order_parameters[name], bands=next(bands)) for name in order_parameters
     }
-    return replace(size, detectors={**size.detectors, **detectors}, order_parameters=signals)
+    return replace(
+        size,
+        detectors={**size.detectors, **detectors},
+        order_parameters={**size.order_parameters, **signals},
+    )
 
 
 def _with_training_error(found: DetectorResult, bands: Sequence[Band]) -> DetectorResult:
@@ -75,14 +81,14 @@ def _reweight(
 ) -> list[list[Band]]:
     """For each quantity in `measured`. All share one pass over the weights."""
     places = {
-        id(chain): (index, replica)
+        id(chain.run): (index, replica)
         for index, point in enumerate(points)
         for replica, chain in enumerate(point.counted)
     }
     centres = [float(each[0][0].mean()) for each in measured]
 
     def powers(chain: CheckedRun) -> Array:
-        index, replica = places[id(chain)]
+        index, replica = places[id(chain.run)]
         series = [
             each[index][replica] - np.float64(centre)
             for each, centre in zip(measured, centres, strict=True)

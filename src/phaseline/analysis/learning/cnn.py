@@ -39,7 +39,11 @@ def open_thermometer(side: int, weights: str | None, device: str = "cpu") -> cnn
 def apply_cnn(
     points: Sequence[Point], coupling: str, physics: Physics, options: Options
 ) -> DetectorResult:
-    points = [point for point in points if sum(map(image_count, point.counted)) >= MIN_IMAGES]
+    points = [
+        point
+        for point in points
+        if sum(map(image_count, point.equilibrated or point.chains)) >= MIN_IMAGES
+    ]
     equilibrated = np.array([point.is_equilibrated for point in points], dtype=np.bool_)
     if equilibrated.sum() < 2:
         return DetectorResult(
@@ -52,7 +56,11 @@ def apply_cnn(
     )
     colours = round(_evaluate(str(physics.colours), parameters))
     read = [
-        [_read(chain, colours, thermometer) for chain in point.counted if image_count(chain)]
+        [
+            _read(chain, colours, thermometer)
+            for chain in point.equilibrated or point.chains
+            if image_count(chain)
+        ]
         for point in points
     ]
 
@@ -150,6 +158,10 @@ def _snapshot(location: Location, points: Sequence[Point], colours: int) -> Snap
 
 
 def _some_images(point: Point, colours: int) -> Images:
-    stride = math.ceil(sum(map(image_count, point.counted)) / _BOUNDARY_IMAGES)
-    chunks = (images for chain in point.counted for images in chain_images(chain, colours))
+    stride = math.ceil(sum(map(image_count, point.equilibrated or point.chains)) / _BOUNDARY_IMAGES)
+    chunks = (
+        images
+        for chain in point.equilibrated or point.chains
+        for images in chain_images(chain, colours)
+    )
     return np.concatenate([images[::stride].copy() for images in chunks])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from functools import partial
 
 from threadpoolctl import threadpool_limits
 
@@ -15,7 +14,7 @@ from phaseline.analysis.learning.histograms import compare_histograms
 from phaseline.analysis.learning.protocol import apply_detector
 from phaseline.analysis.learning.training_range import move_ends
 from phaseline.analysis.measure.dataset import Dataset
-from phaseline.analysis.prepare.observables import column, evaluate
+from phaseline.analysis.measure.signals import observables_of
 from phaseline.cores import available_cores
 from phaseline.detectors.protocol import Detector
 from phaseline.result.learning import DetectorResult, Studies
@@ -54,9 +53,7 @@ def _study(
     order_parameters: Mapping[str, Expression],
     pool: Executor,
 ) -> Studies:
-    observables = {
-        name: partial(evaluate, expression=each) for name, each in order_parameters.items()
-    } or {name: partial(column, name=name) for name in features}
+    observables = observables_of(() if order_parameters else features, order_parameters)
     return Studies(
         ends=move_ends(data, pool),
         confusion=learn_by_confusion(data),

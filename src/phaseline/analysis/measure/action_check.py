@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from phaseline.analysis.chains.path import ActionPath
-from phaseline.result.chains import Point, Reweighting
+from phaseline.result.chains import CheckedRun, Point, Reweighting
 from phaseline.result.notes import Obstacle, note
 from phaseline.stats.estimate import Estimate, weighted_mean
-from phaseline.stats.overlap import slope_factor
+from phaseline.stats.overlap import Overlap, compare
 
 WRONG_ACTION_SIGMAS = 4.5
 _ACTION_TOLERANCE = 0.02
@@ -23,6 +23,8 @@ def check_action(points: Sequence[Point], path: ActionPath) -> Reweighting:
     if not measured:
         return Reweighting(note(Obstacle.NO_OVERLAP))
     factor = weighted_mean(list(measured.values()))
+    if is_wrong(factor) and points[0].is_pooled:
+        return Reweighting(note(Obstacle.POOLED))
     if is_wrong(factor):
         return Reweighting(note(Obstacle.WRONG_ACTION, factor=factor), factor)
     pairs = pairwise(point.coupling for point in points)
@@ -34,18 +36,23 @@ def measure_factors(
     points: Sequence[Point], path: ActionPath
 ) -> dict[tuple[float, float], Estimate]:
     """The measured action over the declared one, for each pair of neighbours that overlap."""
-    factors = {
-        (low.coupling, high.coupling): _factor(low, high, path) for low, high in pairwise(points)
-    }
-    return {pair: factor for pair, factor in factors.items() if factor and factor.error > 0}
+    return {pair: overlap.factor for pair, (overlap, _) in overlaps(points, path).items()}
+
+
+def overlaps(
+    points: Sequence[Point], path: ActionPath
+) -> Mapping[tuple[float, float], tuple[Overlap, Sequence[CheckedRun]]]:
+    """Of the longest chains at neighbouring points, with those chains."""
+    longest = [max(point.counted, key=lambda chain: len(chain.run.samples)) for point in points]
+    coefficients, found = path.action.coefficients(path.parameters_of(longest)), {}
+    for index, chains in enumerate(pairwise(longest)):
+        step = coefficients[index + 1] - coefficients[index]
+        first, second = (path.terms(chain) @ step for chain in chains)
+        overlap = compare(first, second, max(chain.convergence.tau for chain in chains))
+        if overlap and overlap.factor.error > 0:
+            found[points[index].coupling, points[index + 1].coupling] = overlap, chains
+    return found
 
 
 def is_wrong(factor: Estimate) -> bool:
     return abs(factor.value - 1) > WRONG_ACTION_SIGMAS * factor.error + _ACTION_TOLERANCE
-
-
-def _factor(low: Point, high: Point, path: ActionPath) -> Estimate | None:
-    chains = [max(point.counted, key=lambda chain: len(chain.run.samples)) for point in (low, high)]
-    first, second = path.action.coefficients(path.parameters_of(chains))
-    rises = [path.terms(chain) @ (second - first) for chain in chains]
-    return slope_factor(*rises, max(chain.convergence.tau for chain in chains))  # type: ignore[call-arg]

@@ -19,7 +19,7 @@ from phaseline.stats.bootstrap import bootstrap_error
 from phaseline.stats.estimate import weighted_mean
 from phaseline.stats.jackknife import as_series
 from phaseline.stats.mbar import MBAR
-from phaseline.stats.overlap import slope_factor
+from phaseline.stats.overlap import compare
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,8 @@ def _stretches(chains: Sequence[_Samples]) -> list[list[_Samples]]:
     for low, high in pairwise(chains):
         if step := high.beta - low.beta:
             rises = step * low.energies, step * high.energies
-            factor = slope_factor(*rises, max(low.tau, high.tau))
+            overlap = compare(*rises, max(low.tau, high.tau))
+            factor = overlap.factor if overlap else None
             factors += [factor] if factor else []
             if factor is None or is_wrong(factor):
                 stretches.append([])

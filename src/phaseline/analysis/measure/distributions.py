@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -30,12 +30,15 @@ class SampledDistributions:
 
     reweighter: Reweighter
     observables: Mapping[str, Observable]
+    explicit: Collection[str]
+    """The observables that must not be reweighted."""
 
     def density(self, observable: str, coupling: float) -> BootstrapCurve:
         def series(chain: CheckedRun) -> Array:
             return self.observables[observable](chain.run)[chain.convergence.burn_in :]
 
-        mean_of = partial(self.reweighter.means_near, coupling)
+        source = self.reweighter.plain if observable in self.explicit else self.reweighter
+        mean_of = partial(source.means_near, coupling)
         mean, square = mean_of(lambda chain: series(chain)[:, None] ** [1, 2])[0]
         deviation = math.sqrt(max(square - mean**2, 1e-300))
         centres = mean + deviation * np.linspace(-2, 2, _BINS)

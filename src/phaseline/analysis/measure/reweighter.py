@@ -12,6 +12,7 @@ import numpy as np
 
 from phaseline.action import parse
 from phaseline.analysis.chains.path import ActionPath
+from phaseline.analysis.chains.points import with_error_scale
 from phaseline.analysis.measure.action_check import check_action
 from phaseline.result.chains import LEAST_EFFECTIVE_SAMPLES, CheckedRun, Point, Reweighting
 from phaseline.result.notes import Obstacle, note
@@ -41,6 +42,7 @@ class OverlapRange:
             [chain.convergence.tau for chain in self._chains],
             seed=_seed(points[0]),
             shared_seeds=[chain.shared_seed for chain in self._chains],
+            error_scale=self._chains[0].error_scale,
         )
         parameters = path.at(couplings)
         self._targets, self._forces = path.action.coefficients(parameters), path.forces(parameters)
@@ -147,7 +149,7 @@ class Reweighter:
             return [OverlapRange(self.points, self.reach, self.path)]
         return list(_pieces(self.points, self.reweighting, self.path))
 
-    @property
+    @cached_property
     def couplings(self) -> Array:
         return np.concatenate([piece.couplings for piece in self.pieces])
 
@@ -161,6 +163,14 @@ class Reweighter:
         node = int(np.abs(piece.couplings - coupling).argmin())
         return piece.means(quantities, slice(node, node + 1))[:, 0]
 
+    def with_error_scale(self, scale: float) -> Reweighter:
+        return self if scale == 1 else replace(self, points=with_error_scale(self.points, scale))
+
+    @cached_property
+    def plain(self) -> Reweighter:
+        """For an observable that must not be reweighted."""
+        return replace(self, path=None)
+
     def single_histogram(self, coupling: float) -> Reweighter:
         """The paper's method: all from the point closest to a coupling, as far as it reaches."""
         source = min(self.points, key=lambda point: abs(point.coupling - coupling))
@@ -171,7 +181,9 @@ def point_means(point: Point, quantities: Iterable[Array]) -> Resamples:
     """Of each usable chain's quantities, without reweighting. Shape (draws, quantities)."""
     rng, parts, samples = np.random.default_rng(_seed(point)), [], 0
     for chain, values in zip(point.counted, quantities, strict=True):
-        blocks = Blocks.of(len(values), chain.convergence.tau, rng, chain.shared_seed)
+        blocks = Blocks.of(
+            len(values), chain.convergence.tau, rng, chain.shared_seed, chain.error_scale
+        )
         sums = blocks.sums(chain.retuned(values))
         parts.append(sums.sum(axis=0) + np.pad(blocks.changes @ sums, [(1, 0), (0, 0)]))
         samples += len(values)

@@ -20,14 +20,20 @@ from phaseline.stats.binder import cumulant
 from phaseline.stats.bootstrap import BootstrapCurve
 
 
+def observables_of(
+    columns: Sequence[str], expressions: Mapping[str, Expression]
+) -> dict[str, Observable]:
+    found: dict[str, Observable] = {name: partial(column, name=name) for name in columns}
+    return found | {name: partial(evaluate, expression=each) for name, each in expressions.items()}
+
+
 def choose_observables(
     order_parameters: Mapping[str, Expression], features: Sequence[str], runs: Sequence[Run]
 ) -> dict[str, Observable]:
     """The order parameters, and the features that move most, unless they repeat an earlier one."""
-    candidates: dict[str, Observable] = {
-        name: partial(evaluate, expression=each) for name, each in order_parameters.items()
-    }
-    plain: dict[str, Observable] = {name: partial(column, name=name) for name in features}
+    if not runs:
+        return {}
+    candidates, plain = observables_of((), order_parameters), observables_of(features, {})
     for name in sorted(plain, key=lambda name: -_movement(plain[name], runs)):
         candidates.setdefault(name, plain[name])
     chosen: dict[str, Observable] = {}
@@ -50,8 +56,10 @@ def measure_curves(
     reweighter: Reweighter,
     observables: Mapping[str, Observable],
     order_parameters: Collection[str],
+    explicit: Collection[str],
     neighbours: BootstrapCurve | None,
 ) -> Curves:
+    """`explicit` are the observables that depend on the coupling itself."""
     states = [point.state for point in points]
     if len(reweighter.points) < 3:
         return Curves(size, states)
@@ -62,13 +70,14 @@ def measure_curves(
         curves[NEIGHBOURS] = neighbours
     for name, observable in observables.items():
         centre = observable(reweighter.points[0].counted[0].run).mean()
-        means = reweighter.means(partial(_powers, observable, centre))
+        source = reweighter.plain if name in explicit else reweighter
+        means = source.means(partial(_powers, observable, centre))
         shifted, shifted_squares, second, fourth = np.moveaxis(means, -1, 0)
         found = {Quantity.VARIANCE: shifted_squares - shifted**2, Quantity.MEAN_SQUARE: second}
         if name in order_parameters or not order_parameters:
             found[Quantity.BINDER] = cumulant(second, fourth)
         curves |= {
-            Signal(key, name): BootstrapCurve(couplings, each) for key, each in found.items()
+            Signal(key, name): BootstrapCurve(source.couplings, each) for key, each in found.items()
         }
     return Curves(
         size,
@@ -78,7 +87,7 @@ def measure_curves(
         _spans(reweighter) if path else (),
         np.concatenate([piece.effective_samples for piece in reweighter.pieces]),
         path.factor if path and path.action.whitening.size == 1 else None,
-        SampledDistributions(reweighter, observables),
+        SampledDistributions(reweighter, observables, explicit),
     )
 
 

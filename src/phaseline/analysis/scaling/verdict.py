@@ -218,7 +218,8 @@ def _doubt(size: Curves) -> Note | None:
         return note(Reason.FEW_POINTS, count=FEWEST_POINTS)
     if not peaked:
         return note(Reason.NOTHING_VARIES)
-    if len(size.points) - len(size.simulated) > len(size.points) // 8:
+    is_any_odd = any(point.is_odd for point in size.points)
+    if is_any_odd or len(size.points) - len(size.simulated) > len(size.points) // 8:
         return note(Reason.NOT_EQUILIBRATED)
     if any(find_peaks(curve, _HINT_SIGMAS) for curve in peaked):
         return note(Reason.WEAK_PEAK)

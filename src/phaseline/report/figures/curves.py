@@ -87,7 +87,7 @@ def curves_of(result: Result, signal: Signal) -> list[DrawnCurve]:
             sized(result, size.size),
             colour,
             marker,
-            () if signal == NEIGHBOURS else size.spans,
+            size.spans_of(signal),
         )
         for size, colour, marker in styled_sizes(result)
         if (trace := size.curves.get(signal))

@@ -45,6 +45,7 @@ _NOTES: dict[Enum, str] = {
     Obstacle.NO_ACTION: "no action is declared",
     Obstacle.FEW_POINTS: "fewer than two points have a settled run",
     Obstacle.CONSTANT_ACTION: "the action does not change with {coupling}",
+    Obstacle.POOLED: "the action does not fit the samples of pooled couplings",
     Obstacle.NO_OVERLAP: "the histograms of no two neighbouring points overlap",
     Obstacle.WRONG_ACTION: "the action does not fit the data, which need it multiplied by "
     "{factor.value:.2g} (measured: {factor})",
@@ -92,6 +93,11 @@ _NOTES: dict[Enum, str] = {
     Ending.ADD_SIZES: "Add {size_name} = {sizes}.",
     Caution.EMPTY_RUNS: "Left out, with fewer than two samples: {names}.",
     Caution.UNFIT_FEATURE: "{name} is not used as a feature: it is {why}.",
+    Caution.EXPLICIT: "{name} depends on {coupling} itself, and not only on the state, so it is "
+    "not reweighted, and is no feature.",
+    Caution.SCATTER: "The runs scatter {scale:.2g} times as much as their own errors allow, so "
+    "the errors are multiplied by that. A mode may be slower than the runs, or the rows out of order.",
+    Caution.POOLED: "Neighbouring couplings are pooled into {count} points.",
     Caution.NO_REWEIGHTING: "Reweighting is refused: {obstacle}.",
     Caution.INNER_TRAINING: "The detectors were trained at {coupling} = {low:.10g} and "
     "{coupling} = {high:.10g}, inside the scan's ends.",
@@ -121,6 +127,7 @@ _PROBLEMS = {
     Cause.REPLICAS_DISAGREE: ("stuck", "its replicas disagree on {name}"),
     Cause.STARTS_STAY_APART: ("stuck", "its starts stay apart"),
     Cause.ONLY_SWAPS: ("stuck", "in its tempering ladder, {name} changes phase by swaps alone"),
+    Cause.DEFECT: ("stuck", "it lies far from a scan that goes on smoothly without it"),
     Cause.METASTABLE: ("metastable", "it never visits the states of {name}, which it should share"),
     Cause.MISTUNED: ("mistuned", "{name} is too far off to be corrected"),
 }
