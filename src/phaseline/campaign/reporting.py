@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from rich.console import Console
 
-from phaseline import analysis
 from phaseline.analysis import Options
 from phaseline.analysis.prepare.anchors import check_anchors
 from phaseline.analysis.prepare.axes import (
@@ -80,9 +79,8 @@ def run(
     if console:
         console.out(f"{status.summary()}; analysing", highlight=False)
     scan = _load(Path(folder), {each.plan.name for each in status.runs})
-    return _report(
-        scan, options.model_copy(update={"coupling": ",".join(couplings)}), Path(folder)
-    ), status
+    options = options.model_copy(update={"coupling": ",".join(couplings)})
+    return _report(*_prepared(scan, options), Path(folder)), status
 
 
 def analyze(scan: Scan, options: Options | None = None, **keywords: Any) -> ReadableResult:
@@ -90,16 +88,12 @@ def analyze(scan: Scan, options: Options | None = None, **keywords: Any) -> Read
 
     `keywords` are the fields of `Options`, and override `options`.
     """
-    from phaseline.planning.advice import with_advice
-    from phaseline.report import interactive
-
     if not isinstance(scan, Scan):
         raise PhaselineError(
             f"analyze needs a Scan, not a {type(scan).__name__}; make one with read_files, "
             "scan_from_table, scan_from_arrays or load_scan"
         )
-    chosen = Options.of(dict(options or Options()) | keywords)
-    return interactive.ReadableResult.of(with_advice(analysis.analyze(*_prepared(scan, chosen))))
+    return _analyzed(*_prepared(scan, Options.of(dict(options or Options()) | keywords)))
 
 
 def analyze_folder(
@@ -111,7 +105,7 @@ def analyze_folder(
     """
     chosen = _over_stored(Store(Path(folder)).plan().analysis, options)
     require_room(Path(output))
-    return _report(_load(Path(folder)), chosen, Path(output))
+    return _report(*_prepared(_load(Path(folder)), chosen), Path(output))
 
 
 def analyze_files(
@@ -214,10 +208,9 @@ def _load(folder: Path, runs: Collection[str] | None = None) -> Scan:
 def _report(scan: Scan, options: Options, folder: Path) -> ReadableResult:
     from phaseline.report import write_report  # Imported late: it is large.
 
-    scan, options = _prepared(scan, options)
     require_room(folder, _part_labels(scan, options.couplings))
     _require_device(options)
-    result = analyze(scan, options)
+    result = _analyzed(scan, options)
     write_report(result, folder)
     return result
 
@@ -236,3 +229,12 @@ def _prepared(scan: Scan, options: Options) -> tuple[Scan, Options]:
     from phaseline.readers.known import with_model
 
     return prepare(with_model(scan, options.model), options.model_copy(update={"model": None}))
+
+
+def _analyzed(scan: Scan, options: Options) -> ReadableResult:
+    """Of a prepared scan."""
+    from phaseline.analysis.pipeline import analyze_scan
+    from phaseline.planning.advice import with_advice
+    from phaseline.report.interactive import ReadableResult
+
+    return ReadableResult.of(with_advice(analyze_scan(scan, options)))

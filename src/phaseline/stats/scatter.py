@@ -64,7 +64,7 @@ def roughness_factor(couplings: Array, values: Array, errors: Array) -> float:
     is_large = swings > 1.5
     # The three or four swings of one transition, or of one odd run, are set aside.
     beside = is_large.sum() - sliding_window_view(is_large, 3).sum(axis=1).max()
-    if beside < max(2, 0.25 * (len(swings) - 3)):
+    if beside < max(2, 0.25 * (len(swings) - 3)) and is_large.mean() < 0.75:
         return 1.0
     typical = min(math.sqrt(np.mean(residuals**2)), 2.5 * float(np.median(np.abs(residuals))))
     return max(1.0, typical * (1 + 1 / math.sqrt(len(residuals))))

@@ -19,6 +19,7 @@ from phaseline.stats.estimate import weighted_mean
 from phaseline.stats.scatter import is_systematic, roughness_factor, scale_factor
 
 _FEWEST_PAIRS = 4
+_MOST_REPLICAS = 64
 _SHARE_OF_PAIRS = 2 / 3
 """Of their number, in degrees of freedom: two pairs share the chain between them."""
 
@@ -96,7 +97,7 @@ def _between_replicas(points: Sequence[Point], observable: Observable) -> Array:
     """Of each two in turn, so that all are independent."""
     residuals = []
     for point in points:
-        chains = () if point.is_pooled else point.equilibrated
+        chains = () if point.is_pooled else point.equilibrated[:_MOST_REPLICAS]
         for pair in zip(chains[::2], chains[1::2], strict=False):
             (one, error), (other, other_error) = (_mean(chain, observable) for chain in pair)
             if min(error, other_error) > 1e-9 * abs(one):

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from phaseline.analysis.prepare.invariants import INVARIANTS, distinct_columns
 from phaseline.analysis.prepare.observables import symmetry_copies
 from phaseline.result.chains import Point
 from phaseline.scan import Physics
@@ -75,12 +76,8 @@ class Dataset:
         if self.rows[0].shape[1] == 1:
             return self
         ends = _mean_and_spread(np.concatenate(self.ends))
-        varying = np.flatnonzero(ends.std(axis=0) > _ROUNDING)
-        if len(varying) == 0:
+        if len(kept := distinct_columns(ends, _ROUNDING)) == 0:
             return replace(self, rows=[np.zeros((len(each), 1, 1), "f4") for each in self.rows])
-        # Features that the symmetry turns into each other have the same invariants.
-        correlation = np.atleast_2d(np.corrcoef(ends[:, varying], rowvar=False))
-        kept = varying[~np.triu(np.abs(correlation) > 1 - _ROUNDING**2, 1).any(axis=0)]
         centre, scale = centre_and_scale(ends[:, kept])
         rows = [(_mean_and_spread(each)[:, None, kept] - centre) / scale for each in self.rows]
         return replace(self, rows=rows)
@@ -94,4 +91,4 @@ def centre_and_scale(rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 def _mean_and_spread(rows: Rows) -> NDArray[np.float32]:
-    return np.hstack([rows.mean(axis=1), rows.std(axis=1)])
+    return np.hstack([INVARIANTS[kind](rows) for kind in ("mean", "spread")])
