@@ -9,7 +9,7 @@ from timing import ROOT, header, row, run
 
 import phaseline
 from phaseline.analysis.scaling.brackets import hysteresis_loops
-from phaseline.report.figures.intervals import outcome_plot
+from phaseline.report.figures.comparison import outcomes
 from phaseline.report.figures.plot import COLOURS, RED, STYLE
 from phaseline.report.text.wording import location_text
 
@@ -207,7 +207,9 @@ def draw_trend(axes, result, formula, published):
 def draw(results, figures):
     figures.mkdir(parents=True, exist_ok=True)
     with plt.rc_context(STYLE):
-        figure, panels = plt.subplots(2, len(results), figsize=(10, 6), dpi=110)
+        figure, panels = plt.subplots(
+            2, len(results), figsize=(10, 6), dpi=110, layout="constrained"
+        )
         for (name, result), (above, below) in zip(results.items(), panels.T, strict=True):
             draw_runs(above, result, FORMULAS[name])
             above.set_title(name)
@@ -218,7 +220,7 @@ def draw(results, figures):
             for name, result in results.items()
         }
         together = replace(results["A-C"], sizes=(), parts=parts, evidence=None)
-        outcome_plot(together).figure.savefig(figures / "paper-detectors.png", dpi=110)
+        outcomes(together).figure.savefig(figures / "paper-detectors.png", dpi=110)
 
 
 def main(samples: Path = ROOT / "examples/paper", figures: Path = Path("out/paper")):

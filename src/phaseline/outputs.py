@@ -21,13 +21,13 @@ from phaseline.errors import PhaselineError
 
 MANIFEST = ".phaseline-report.json"
 PAGE, SUMMARY, FIGURES = "report.html", "result.json", "figures"
-FIGURE_FILE = re.compile(
+_FIGURE_OF_0_3 = re.compile(
     r"(binder|cnn-(components|dependence|images|output)|collapse|comparison|confusion|control"
     r"|detectors|diagram(-\d+)?|effective-samples|ends|feature-maps|features|fisher|histograms"
     r"|histories|intervals|order|outcomes|parts|phase-features|probability|profiles|scaling"
     r"|susceptibility|swaps|variances)(_\d+|_.*=.*)?\.(pdf|png|csv)"
 )
-"""Every name that a figure may take, since only the result tells which are drawn."""
+"""The figures of release 0.3.0, whose half-written reports have no manifest. It never grows."""
 
 _FILE = rf"{re.escape(PAGE)}|{re.escape(SUMMARY)}|{FIGURES}/[\w=.,+-]+\.(?:pdf|png|csv)"
 _PART = r"[\w=.,+-]*[\w=,+-][\w=.,+-]*"  # Anything but dots alone, which would leave the folder.
@@ -153,7 +153,7 @@ def _recognised_files(folder: Path, page: str, has_summary: bool) -> Iterator[Pa
     else:  # The page came last, so this report is half written.
         pdfs = (folder / FIGURES).glob("*.pdf") if has_summary else ()
         named = [path for path in pdfs if re.fullmatch(_FILE, f"{FIGURES}/{path.name}")]
-        drawn = [path for path in named if FIGURE_FILE.fullmatch(path.name) and _is_figure(path)]
+        drawn = [pdf for pdf in named if _FIGURE_OF_0_3.fullmatch(pdf.name) and _is_figure(pdf)]
     for pdf in drawn:
         png, csv = pdf.with_suffix(".png"), pdf.with_suffix(".csv")
         if _is_figure(pdf):

@@ -15,9 +15,10 @@ import phaseline
 from known_answers import CROSSOVERS, FEATURELESS, TRANSITIONS, potts_scan
 from phaseline.analysis import Options
 from phaseline.curves import unbroken
-from phaseline.report.figures.estimates import parts_plot
+from phaseline.report.figures.comparison import answers
+from phaseline.report.schema import summarise
 from phaseline.report.terminal import show
-from phaseline.report.text.notes import advice
+from phaseline.report.text.notes import advice, signal_name
 from phaseline.result.notes import OrderReason, note
 from phaseline.result.verdict import Order, OrderKind
 from synthetic import ring_scan, scan_of
@@ -93,7 +94,8 @@ def test_a_jump_is_an_interval(jump):
     torn = replace(
         jump.transitions[0], order=Order(OrderKind.FIRST, note(OrderReason.STARTS_STAY_APART))
     )
-    assert "first-order transition between T = 0.68" in str(with_findings(jump, torn))
+    span = "between T = {:g} and {:g}".format(*torn.interval)
+    assert f"first-order transition {span}" in str(with_findings(jump, torn))
 
 
 def test_a_split_scan_answers_for_each_part(ising, jump):
@@ -115,7 +117,7 @@ def test_parts_with_one_answer_share_its_sentence(ising, jump):
 
 
 def test_the_figure_of_a_split_scan_holds_each_answer(ising, jump):
-    plot = parts_plot(replace(ising, sizes=(), evidence=None, parts={"a": ising, "b": jump}))
+    plot = answers(replace(ising, sizes=(), evidence=None, parts={"a": ising, "b": jump}))
     assert plot.rows == [
         (label, part.verdict, *vars(part.transitions[0].position).values())
         for label, part in [("a", ising), ("b", jump)]
@@ -156,11 +158,29 @@ def test_result_json_holds_the_evidence(ising, folder):
     assert peak["reweighted_peak"]["error"] < peak["peak"]["error"]
 
 
+def test_a_peak_is_shown_once_and_reweighted(ising, folder):
+    size = json.loads((folder / "result.json").read_text())["sizes"][-1]
+    peak, page = size["order_parameters"]["m"], (folder / "report.html").read_text()
+    assert f"<td>{phaseline.Estimate(**peak['reweighted_peak'])}</td>" in page
+    assert str(ising.sizes[-1].order_parameters["m"].peak.estimate) not in page
+    drawn = pd.read_csv(folder / "figures" / "susceptibility_L=32.csv").set_index("series")
+    assert drawn.coupling["peak of var(m)"] == pytest.approx(peak["reweighted_peak"]["value"])
+
+
+def test_the_median_is_that_of_the_estimates_shown():
+    result = phaseline.analyze(TRANSITIONS["Ising 8-16"].scan(2), detectors=["logistic-regression"])
+    size = summarise(result, {})["sizes"][-1]
+    crossing = size["detectors"]["logistic-regression"]["reweighted_crossing"]
+    assert size["median"]["reweighted_crossing"] == pytest.approx(crossing)
+    assert size["median"]["crossing"]["value"] != crossing["value"]
+    assert str(phaseline.Estimate(**crossing)) in "".join(screen(result))
+
+
 def test_the_figures_numbers_are_the_evidence(ising, folder):
     def table(name):
         return pd.read_csv(folder / "figures" / f"{name}.csv")
 
-    peaked = ising.evidence.sizes[-1].peaked
+    peaked = {signal_name(key): each for key, each in ising.evidence.sizes[-1].curves.items()}
     variances = table("variances").query("size == 32").groupby("quantity", sort=False).value
     average, total = (values.to_numpy() for _, values in variances)
     assert average == pytest.approx(peaked["variance of m"].values * 32**2)
@@ -174,9 +194,9 @@ def test_the_figures_numbers_are_the_evidence(ising, folder):
 
 def test_no_curve_crosses_a_gap_in_the_reweighting(jump):
     assert (0.68, 0.72) in jump.sizes[0].reweighting.gaps
-    curves = [line.get_xdata() for line in jump.plot(Figure().subplots()).lines]
-    assert sum(len(each) > 5 for each in curves) >= 2
-    assert not any(min(each) < 0.7 < max(each) for each in curves if len(each) > 5)
+    across = max((line.get_xdata() for line in jump.plot(Figure().subplots()).lines), key=len)
+    assert np.nanmin(across) < 0.68 and np.nanmax(across) > 0.72
+    assert not any((across[:-1] < 0.7) & (across[1:] > 0.7))
 
 
 def test_a_curve_breaks_where_couplings_were_dropped(ising):

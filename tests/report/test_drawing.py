@@ -1,13 +1,17 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from phaseline.report.figures.plot import log_y_axis, power_label
-from phaseline.report.figures.saving import report_style, save_figure
+from phaseline.report.figures.plot import log_y_axis, power_label, report_style
+from phaseline.report.figures.saving import lay_out
 
 
 def drawn(base):
-    figure = Figure(figsize=(8.6, 3))
+    figure = Figure(figsize=(8.6, 3), layout="constrained")
     left, right = figure.subplots(1, 2)
     left.plot([0, 3e-9], [-1e8, 4e8])
     left.set_ylabel("large")
@@ -34,12 +38,27 @@ def appearance(figure):
 
 
 @pytest.mark.parametrize("base", ["L", r"$\oops_{ 100% $ $"])
-def test_quick_saving_gives_the_axes_of_a_plain_drawing(tmp_path, base):
+def test_quick_saving_gives_the_axes_of_a_plain_drawing(base):
     with report_style():
         quick, plain = drawn(base), drawn(base)
-        save_figure(quick, tmp_path / "a.png", tmp_path / "a.pdf")
+        lay_out(quick)
         for figure in (quick, plain):
             figure.draw_without_rendering()
         (texts, places), (expected_texts, expected_places) = map(appearance, (quick, plain))
     assert "1e8" in texts and texts == expected_texts
     assert places == pytest.approx(expected_places, abs=0.03)
+
+
+def test_a_report_leaves_the_process_as_it_was(tmp_path):
+    code = f"""
+import gc, matplotlib, phaseline, synthetic
+from matplotlib.font_manager import fontManager
+def state():
+    return dict(dict.items(matplotlib.rcParams)), list(fontManager.ttflist), gc.get_freeze_count()
+matplotlib.rcParams["font.size"] = 30
+result = phaseline.analyze(synthetic.ring_scan(points=3), detectors=[])
+before = state()
+phaseline.write_report(result, {str(tmp_path)!r})
+assert state() == before
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[1])

@@ -96,12 +96,13 @@ def test_a_file_in_place_of_a_folder_is_named(tmp_path, split):
     assert list(contents(tmp_path)) == [tmp_path / "q=3"]
 
 
-def test_a_file_that_appears_during_the_work_is_not_replaced(tmp_path):
-    mine = put(tmp_path / "q=2" / "result.json")
-    report = Report({"result.json": b"ours"}, {"q=2": Report({"result.json": b"ours"}, {})})
+@pytest.mark.parametrize("name", ["result.json", "q=2/result.json"])
+def test_a_file_that_appears_during_the_work_is_not_replaced(tmp_path, name):
+    mine, files = put(tmp_path / name), {"result.json": b"ours"}
     with pytest.raises(PhaselineError, match=f"cannot replace {mine}"):
-        store_report(report, tmp_path)
-    assert contents(tmp_path) == {mine: b"mine"}
+        store_report(Report(files, {"q=2": lambda: Report(files, {})}), tmp_path)
+    assert contents(tmp_path).keys() - {tmp_path / MANIFEST} == {mine}
+    assert mine.read_text() == "mine"
 
 
 def test_an_edited_file_is_the_users(tmp_path, split, whole):
@@ -120,7 +121,7 @@ def test_an_edited_file_is_the_users(tmp_path, split, whole):
 def test_a_kill_at_any_step_leaves_only_files_that_are_known(tmp_path, monkeypatch, release):
     def report(text, figure, *parts):
         files = dict.fromkeys(["result.json", f"figures/{figure}.csv", "report.html"], text)
-        return Report(files, {name: Report(files, {}) for name in parts})
+        return Report(files, dict.fromkeys(parts, lambda: Report(files, {})))
 
     def mortal(action):
         def act(path, *content):

@@ -2,95 +2,90 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import json
-import math
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from phaseline.outputs import FIGURE_FILE, FIGURES, PAGE, SUMMARY
-from phaseline.report import diagram_page
-from phaseline.report.figures.chains import chain_plots
-from phaseline.report.figures.cnn import cnn_plots
-from phaseline.report.figures.diagram import diagram_plots
-from phaseline.report.figures.estimates import comparison_plot, estimate_plots, parts_plot
-from phaseline.report.figures.histograms import histogram_plots
-from phaseline.report.figures.intervals import interval_plots, outcome_plot
-from phaseline.report.figures.plot import Plot
-from phaseline.report.figures.saving import report_style, save_figure
-from phaseline.report.figures.scaling import scaling_plots
-from phaseline.report.figures.signals import signal_plots, weights_plot
-from phaseline.report.figures.training_range import training_range_plots
+from phaseline import outputs
+from phaseline.report import figures, page
+from phaseline.report.figures import Section
+from phaseline.report.figures.cnn import series_by_size
+from phaseline.report.figures.plot import evenly, report_style
+from phaseline.report.figures.saving import figure_files
+from phaseline.report.figures.scaling import scaled_findings
 from phaseline.report.folder import Report, file_names
-from phaseline.report.page import Picture, Pictures, render
-from phaseline.report.summary import summarise
+from phaseline.report.schema import summarise
+from phaseline.report.shown import shown_result
 from phaseline.report.text.wording import size_label
 from phaseline.result import Result
-from phaseline.text import spreadsheet_cell
 
-_SIZE_PLOTS = (estimate_plots, interval_plots, histogram_plots, chain_plots)
+MOST_FULL_PARTS = 8
+"""With more parts, their own pages leave out the figures of the paper's estimates."""
+_PAPERS = (Section.OVERVIEW, Section.ESTIMATES)
 
 
-def draw_report(result: Result, is_part: bool = False) -> Report:
+class Subject(NamedTuple):
+    """What the figures of a section are drawn of, once."""
+
+    section: Section
+    arguments: tuple[Any, ...] = ()
+    suffix: str = ""
+    """Of their files' stems."""
+    qualifier: str = ""
+    """Of their titles on the page."""
+    label: str = ""
+    """The size, which each figure states."""
+
+
+def draw_report(result: Result, is_part: bool = False, is_brief: bool = False) -> Report:
+    """Each part is drawn when it is stored, so that only one is in memory."""
     folders = dict(zip(result.parts, file_names(result.parts), strict=True))
-    summary = json.dumps(_plain(summarise(result, folders)), indent=2, allow_nan=False)
-    files = {SUMMARY: f"{summary}\n".encode()}
+    summary = json.dumps(summarise(result, folders), indent=2, allow_nan=False)
+    files = {outputs.SUMMARY: f"{summary}\n".encode()}
+    shown = shown_result(result)
+    pictures: dict[tuple[Section, str], list[page.Picture]] = defaultdict(list)
+    # The network's figures compare the parts, so they are on the page of the whole scan.
+    left_out = [Section.NETWORK] * is_part + [*_PAPERS] * is_brief
     with report_style():
-        if result.is_diagram:
-            page = diagram_page.render(result, _save(diagram_plots(result), files), folders)
-        else:
-            page = render(result, _pictures(result, files, is_part), folders)
-    files[PAGE] = page.encode()
-    parts = {folders[label]: draw_report(part, True) for label, part in result.parts.items()}
-    return Report(files, parts)
+        for subject in _subjects(shown):
+            if subject.section not in left_out:
+                pictures[subject.section, subject.label] += _draw(shown, subject, files)
+    files[outputs.PAGE] = page.render(shown, pictures, folders, is_brief).encode()
+    draw_part = partial(draw_report, is_part=True, is_brief=len(folders) > MOST_FULL_PARTS)
+    return Report(files, {folders[k]: partial(draw_part, v) for k, v in result.parts.items()})
 
 
-def _pictures(result: Result, files: dict[str, bytes], is_part: bool) -> Pictures:
-    shown = [
-        parts_plot(result),
-        *signal_plots(result),
-        *scaling_plots(result),
-        weights_plot(result),
-    ]
-    evidence = _save(shown, files)
-    suffixes = file_names(size_label(result, size) for size in result.sizes)
-    by_size = [
-        _save([plot for draw in _SIZE_PLOTS for plot in draw(result, size)], files, suffix)
-        for size, suffix in zip(result.sizes, suffixes, strict=True)
-    ]
-    overall = [comparison_plot(result), *training_range_plots(result), outcome_plot(result)]
-    cnn = [] if is_part else cnn_plots(result)
-    return Pictures(evidence, _save(overall, files), _save(cnn, files), by_size)
+def _subjects(result: Result) -> Iterator[Subject]:
+    if result.is_diagram:
+        for number, (label, part) in evenly([*enumerate(result.parts.items(), 1)], MOST_FULL_PARTS):
+            if part.diagram:
+                yield Subject(Section.MAP, (part.diagram,), f"-{number}", f", for {label}")
+        if result.diagram:
+            yield from (Subject(each, (result.diagram,)) for each in (Section.MAP, Section.DIAGRAM))
+        return
+    yield from map(Subject, [Section.EVIDENCE, Section.REWEIGHTING, Section.OVERVIEW])
+    findings, networks = scaled_findings(result), series_by_size(result)
+    for number, finding in enumerate(findings, start=1):
+        names = f"_{number}", f", for {result.coupling} = {finding.position}"
+        yield Subject(Section.FINDING, (finding,), *(names if findings[1:] else ()))
+    for at, series in networks.items():
+        yield Subject(Section.NETWORK, (series,), f"_{at}" * (len(networks) > 1), f", at size {at}")
+    labels = [size_label(result, size) for size in result.sizes]
+    for size, label, name in zip(result.sizes, labels, file_names(labels), strict=True):
+        for section in (Section.ESTIMATES, Section.RUNS):
+            yield Subject(section, (size,), name and f"_{name}", label=label)
 
 
-def _save(plots: Iterable[Plot | None], files: dict[str, bytes], suffix: str = "") -> list[Picture]:
-    """Adds each plot's PNG, PDF and CSV to `files`."""
-    pictures = []
-    for plot in filter(None, plots):
-        assert FIGURE_FILE.fullmatch(f"{plot.name}.pdf"), f"add {plot.name} to FIGURE_FILE"
-        stem = f"{plot.name}_{suffix}" if suffix else plot.name
-        png, pdf, table = io.BytesIO(), io.BytesIO(), io.StringIO()
-        save_figure(plot.figure, png, pdf)
-        rows = [plot.columns, *plot.rows]
-        csv.writer(table).writerows(map(spreadsheet_cell, row) for row in rows)
-        files[f"{FIGURES}/{stem}.png"] = png.getvalue()
-        files[f"{FIGURES}/{stem}.pdf"] = pdf.getvalue()
-        files[f"{FIGURES}/{stem}.csv"] = table.getvalue().encode()
-        pictures.append(Picture(plot.title, plot.caption, stem, png.getvalue()))
-    return pictures
-
-
-def _plain(value: Any) -> Any:
-    """Strict JSON from whatever a user's parameters and provenance hold."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int | str) else str(value)
+def _draw(result: Result, subject: Subject, files: dict[str, bytes]) -> Iterator[page.Picture]:
+    """Adds each figure's PNG, PDF and CSV to `files`."""
+    for name, (section, function) in figures.FIGURES.items():
+        draw = resolve_name(f"{figures.__name__}.{function}")
+        if section is subject.section and (plot := draw(result, *subject.arguments)):
+            if subject.label:
+                plot.figure.suptitle(subject.label, x=0.01, ha="left", fontsize=10)
+            stem, contents = name + subject.suffix, figure_files(plot)
+            files |= {f"{outputs.FIGURES}/{stem}.{kind}": each for kind, each in contents.items()}
+            yield page.Picture(plot.title + subject.qualifier, plot.caption, stem, contents["png"])

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from pathlib import Path
 from phaseline import outputs
 from phaseline.errors import PhaselineError
 from phaseline.outputs import FIGURES, MANIFEST, PAGE, SUMMARY, Manifest
+from phaseline.report.figures import FIGURE_FILE
 from phaseline.runs.files import explain_os_errors, remove, write_whole
 
 _NAME_LENGTH = 80
@@ -22,17 +24,20 @@ _WRITE = "write the report into"
 class Report:
     files: Mapping[str, bytes]
     """By their paths within the report's folder."""
-    parts: Mapping[str, Report]
-    """By the names of their subfolders."""
+    parts: Mapping[str, Callable[[], Report]]
+    """What draws each part, by the name of its subfolder."""
 
 
 def file_names(labels: Iterable[str]) -> list[str]:
     """`q = 3` gives `q=3`. The names are safe, and distinct even where case is ignored."""
-    names: list[str] = []
+    names, counts = [], Counter[str]()
     for label in labels:
-        name = re.sub(r"[^A-Za-z0-9=.,+-]", "_", label.replace(" ", ""))[:_NAME_LENGTH]
-        while name.lower() in map(str.lower, names):
-            name += "_"
+        name = stem = re.sub(r"[^A-Za-z0-9=.,+-]", "_", label.replace(" ", ""))[:_NAME_LENGTH]
+        while counts[name.lower()]:
+            repeats = counts[stem.lower()]
+            name = f"{stem}_{repeats if repeats > 1 else ''}"
+            counts[stem.lower()] += 1
+        counts[name.lower()] += 1
         names.append(name)
     return names
 
@@ -43,14 +48,13 @@ def require_room(folder: Path, part_labels: Iterable[str] = ()) -> None:
         for each in [folder, *(folder / name for name in file_names(part_labels))]:
             _require_folder(each / FIGURES)
             figures = (each / FIGURES).glob("*")
-            taken = [path for path in figures if outputs.FIGURE_FILE.fullmatch(path.name)]
+            taken = [path for path in figures if FIGURE_FILE.fullmatch(path.name)]
             outputs.require_own(each, [each / PAGE, each / SUMMARY, each / MANIFEST, *taken])
 
 
 def store_report(report: Report, folder: Path) -> Path:
     """Returns the page's path. After a kill at any moment, the manifest lists all our files."""
     with explain_os_errors(_WRITE, folder):
-        _require_names(report, folder)  # A file may have appeared while the figures were drawn.
         _replace(report, folder)
     return folder / PAGE
 
@@ -61,13 +65,9 @@ def _require_folder(folder: Path) -> None:
         raise PhaselineError(f"cannot {_WRITE} {folder.parent}: {nearest} is not a folder")
 
 
-def _require_names(report: Report, folder: Path) -> None:
-    outputs.require_own(folder, [folder / name for name in [*report.files, MANIFEST]])
-    for name, part in report.parts.items():
-        _require_names(part, folder / name)
-
-
 def _replace(report: Report, folder: Path) -> None:
+    # A file may have appeared while the figures were drawn.
+    outputs.require_own(folder, [folder / name for name in [*report.files, MANIFEST]])
     old = outputs.manifest_of(folder)
     new = Manifest(
         files={name: [outputs.fingerprint(content)] for name, content in report.files.items()},
@@ -78,8 +78,8 @@ def _replace(report: Report, folder: Path) -> None:
     stale = outputs.report_files(folder) - {folder / name for name in [*report.files, MANIFEST]}
     for name in set(old.parts) - set(new.parts):
         _remove_part(folder / name)
-    for name, part in report.parts.items():
-        _replace(part, folder / name)
+    for name, draw in report.parts.items():
+        _replace(draw(), folder / name)
     for name, content in report.files.items():
         _write(folder / name, content)
     for path in stale:  # Last, since a temporary file may be one that another command is writing.

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from phaseline.errors import PhaselineError
+from phaseline.report.shown import reweighted_crossing, reweighted_peak
 from phaseline.report.text import answer, diagram_answer
 from phaseline.report.text.notes import signal_name, warnings
-from phaseline.report.text.wording import reweighted_crossing, reweighted_peak
 from phaseline.result import Result, SizeResult
 from phaseline.result.verdict import Outcome
 from phaseline.text import printable
@@ -43,9 +43,9 @@ class ReadableResult(Result):
         return "\n".join(map(printable, [words.headline(self), *words.part_headlines(self)]))
 
     def _repr_html_(self) -> str:
-        from phaseline.report import diagram_page, page
+        from phaseline.report import page
 
-        return (diagram_page if self.is_diagram else page).render_answer(self)
+        return page.render_answer(self)
 
     def to_dataframe(self) -> pd.DataFrame:
         """A row for each estimate. Those whose `source` is `verdict` come first in each part.
@@ -113,17 +113,11 @@ def _rows(result: Result) -> Iterator[tuple[Any, ...]]:
         yield _row("verdict", finding.kind, where, finding.position, finding.order.kind)
     for finding in answer.all_findings(result):
         for series in finding.signals:
-            for at, pseudocritical in zip(series.sizes, series.pseudocritical, strict=True):
-                yield (
-                    signal_name(series.signal),
-                    "position",
-                    at,
-                    pseudocritical.values[1],
-                    pseudocritical.errors[1],
-                    None,
-                )
+            name = signal_name(series.signal)
+            for at, found in zip(series.sizes, series.pseudocritical, strict=True):
+                yield name, "position", at, found.values[1], found.errors[1], None
             if fit := series.extrapolation:
-                yield _row(signal_name(series.signal), "position", float("inf"), fit.coupling)
+                yield _row(name, "position", float("inf"), fit.coupling)
     for size in result.sizes:
         for (source, quantity), estimate in _papers_estimates(size).items():
             if estimate:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import base64
+import functools
 import html
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from phaseline.report.summary import provenance
-from phaseline.report.text import answer
+from phaseline.report.figures import Section
+from phaseline.report.schema import provenance
+from phaseline.report.text import answer, diagram_answer
 from phaseline.report.text.cnn_table import cnn_table
 from phaseline.report.text.notes import problem_text, state_text, warnings
 from phaseline.report.text.wording import (
@@ -22,8 +24,6 @@ from phaseline.report.text.wording import (
     location_text,
     peak_name,
     percent_text,
-    reweighted_crossing,
-    reweighted_peak,
     size_label,
     systematic_text,
 )
@@ -46,21 +46,36 @@ class Picture:
         return "data:image/png;base64," + base64.b64encode(self.png).decode("ascii")
 
 
-@dataclass(frozen=True)
-class Pictures:
-    evidence: Sequence[Picture]
-    overview: Sequence[Picture]
-    """Of the paper's estimates, across the sizes."""
-    cnn: Sequence[Picture]
-    by_size: Sequence[Sequence[Picture]]
+def render(
+    result: Result,
+    pictures: Mapping[tuple[Section, str], Sequence[Picture]],
+    folders: Mapping[str, str],
+    is_brief: bool,
+) -> str:
+    """`pictures` are by section and the size's label. `folders` names each part's subfolder."""
+
+    def pictures_of(*sections: str, size: str = "") -> list[Picture]:
+        return [each for name in sections for each in pictures.get((Section[name], size), ())]
+
+    template = _environment().get_template("diagram.html" if result.is_diagram else "report.html")
+    return template.render(
+        result=result,
+        pictures=pictures_of,
+        folders=folders,
+        is_brief=is_brief,
+        parameters=[label(*each) for each in result.parameters.items()],
+    )
 
 
 def render_answer(result: Result) -> str:
     """The opening of the page, for a notebook."""
-    return template("answer.html").render(result=result, folders={})
+    name = "diagram_answer.html" if result.is_diagram else "answer.html"
+    template = _environment().get_template(name)
+    return template.render(result=result, pictures=lambda _: [], folders={})
 
 
-def template(name: str) -> Template:
+@functools.cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("phaseline.report"),
         autoescape=True,
@@ -72,32 +87,12 @@ def template(name: str) -> Template:
     environment.filters |= {"percent": percent_text, "systematic": systematic_text}
     environment.filters |= {"peak_name": peak_name, "superscripts": _superscripts}
     environment.filters |= {"warnings": warnings, "state": state_text, "problem": problem_text}
-    environment.filters |= {
-        "reweighted_crossing": lambda signal: reweighted_crossing(signal) or "",
-        "reweighted_peak": lambda signal: reweighted_peak(signal) or "",
-    }
-    return environment.get_template(name, globals={"answer": answer, "provenance": provenance})
-
-
-def render(result: Result, pictures: Pictures, folders: Mapping[str, str]) -> str:
-    """`folders` names the subfolder of each part."""
-    return template("report.html").render(
-        result=result,
-        caveat=CAVEAT,
-        has_detectors=has_detectors(result),
-        gate=f"{ACCURACY_GATE:.1%}",
-        parameters=[label(*each) for each in result.parameters.items()],
-        overview=labelled_sizes(result),
-        evidence_pictures=pictures.evidence,
-        overview_pictures=pictures.overview,
-        cnn_table=cnn_table(result),
-        cnn_pictures=pictures.cnn,
-        folders=folders,
-        sections=[
-            (size_label(result, size), size, shown, _run_facts(size))
-            for size, shown in zip(result.sizes, pictures.by_size, strict=True)
-        ],
-    )
+    environment.filters |= {"size_label": size_label, "labelled_sizes": labelled_sizes}
+    environment.filters |= {"has_detectors": has_detectors, "cnn_table": cnn_table}
+    environment.filters |= {"run_facts": _run_facts, "provenance": provenance}
+    environment.globals |= {"answer": answer, "words": diagram_answer}
+    environment.globals |= {"caveat": CAVEAT, "gate": f"{ACCURACY_GATE:.1%}"}
+    return environment
 
 
 def _superscripts(text: str) -> str:

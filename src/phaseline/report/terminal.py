@@ -8,6 +8,7 @@ import rich.table
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
+from phaseline.report.shown import shown_result
 from phaseline.report.text import answer, diagram_answer
 from phaseline.report.text.notes import advice, warnings
 from phaseline.report.text.wording import (
@@ -26,6 +27,7 @@ _SCREEN_LINES = 25
 
 def show(result: Result, console: Console) -> None:
     """The answer comes first, and again last if it would have scrolled away."""
+    result = shown_result(result)
     words = diagram_answer if result.is_diagram else answer
     opening = [_plain(words.headline(result), "bold"), *map(_plain, words.part_headlines(result))]
     body = _diagram(result) if result.is_diagram else [*_evidence(result), *_estimates(result)]

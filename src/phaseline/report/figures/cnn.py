@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import cycle
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,7 +13,16 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from phaseline.report.figures.cnn_probes import WINDOW, principal_components, shared_window
-from phaseline.report.figures.plot import COLOURS, DARKS, MARKERS, RED, Plot, draw_curve
+from phaseline.report.figures.plot import (
+    COLOURS,
+    DARKS,
+    MARKERS,
+    RED,
+    Plot,
+    draw_curve,
+    evenly,
+    styled,
+)
 from phaseline.result import Result
 from phaseline.result.cnn import CnnReading
 from phaseline.scan import Value
@@ -23,63 +30,55 @@ from phaseline.stats.location import Curve, Location
 
 _IMAGES_DRAWN = 1200
 _PANELS_ACROSS = 4
+_PARTS_DRAWN = 12
 _ZOOM = 0.02
 _FEWEST_IN_HISTOGRAM = 5
 _BINS = 12
 
 
 @dataclass(frozen=True)
-class _Series:
+class Series:
+    """What the network read in one part of a scan."""
+
     label: str
     crossing: Location | None
     cnn: CnnReading
-    colour: str = ""
-    marker: str = ""
+    colour: str
+    marker: str
 
     @property
-    def drawn(self) -> slice:
+    def drawn(self) -> Sequence[int]:
         """The images that a scatter plot shows."""
-        return slice(None, None, math.ceil(len(self.cnn.readings.output) / _IMAGES_DRAWN))
+        return evenly(range(len(self.cnn.readings.output)), _IMAGES_DRAWN)
 
 
-def cnn_plots(result: Result) -> Iterator[Plot]:
-    """A set for each size, because each size has its own network."""
-    sizes = _series_by_size(result)
-    for size, series in sizes.items():
-        plots = [_outputs(series, result.coupling), _dependence(series), _components(series)]
-        if any(each.cnn.snapshot for each in series):
-            plots.insert(0, _snapshots(series, result.coupling))
-        for plot in plots:
-            name = f"{plot.name}_{size}" if len(sizes) > 1 else plot.name
-            yield replace(plot, name=name, title=f"{plot.title}, at size {size}")
-
-
-def _series_by_size(result: Result) -> dict[Value | None, list[_Series]]:
-    sizes: dict[Value | None, list[_Series]] = {}
-    parts = (result.parts or {"this scan": result}).items()
-    styles = zip(cycle([DARKS[0], RED, *COLOURS]), cycle("o" + MARKERS), strict=False)
-    for (label, part), style in zip(parts, styles, strict=False):
+def series_by_size(result: Result) -> dict[Value | None, list[Series]]:
+    """Each size has its own network, and so its own figures."""
+    sizes: dict[Value | None, list[Series]] = {}
+    parts = evenly(list((result.parts or {"this scan": result}).items()), _PARTS_DRAWN)
+    for (label, part), colour, marker in styled(parts, [DARKS[0], RED, *COLOURS], "o" + MARKERS):
         for size in part.sizes:
             for found in size.detectors.values():
                 if found.cnn:
-                    series = _Series(label, found.crossing, found.cnn, *style)
+                    series = Series(label, found.crossing, found.cnn, colour, marker)
                     sizes.setdefault(size.size, []).append(series)
     return sizes
 
 
-def _snapshots(series: Sequence[_Series], coupling: str) -> Plot:
+def snapshots(result: Result, series: Sequence[Series]) -> Plot | None:
     shown = {each.label: each.cnn.snapshot for each in series if each.cnn.snapshot}
-    rows = math.ceil(len(shown) / _PANELS_ACROSS)
+    if not shown:
+        return None
+    coupling = result.coupling
     plot = Plot(
-        "cnn-images",
         "Binarised images at the transition",
         f"The image of median |M| in the settled run nearest to {coupling}*. At a jump, that run "
         "is in one of the two phases. After the CNN paper's Fig. 2.",
-        Figure(figsize=(8.6, 2.4 * rows)),
         ("series", "coupling", "row", "sites"),
+        height=2.4,
     )
-    for place, (label, snapshot) in enumerate(shown.items(), start=1):
-        axes = plot.figure.add_subplot(rows, min(len(shown), _PANELS_ACROSS), place)
+    panels = plot.panels(len(shown), _PANELS_ACROSS)
+    for axes, (label, snapshot) in zip(panels, shown.items(), strict=True):
         axes.imshow(snapshot.image, cmap="binary", vmin=0, vmax=1, interpolation="none")
         axes.set(xticks=[], yticks=[])
         axes.set_title(f"{label}, {coupling} = {snapshot.coupling:.5g}", fontsize=9)
@@ -88,19 +87,19 @@ def _snapshots(series: Sequence[_Series], coupling: str) -> Plot:
     return plot
 
 
-def _outputs(series: Sequence[_Series], coupling: str) -> Plot:
+def outputs(result: Result, series: Sequence[Series]) -> Plot:
+    coupling = result.coupling
     exact = [each.cnn.exact_coupling for each in series]
     found = [each.crossing.value if each.crossing else None for each in series]
     origins, name = (exact, f"exact {coupling}c") if all(exact) else (found, f"{coupling}*")
     is_reduced = all(origins)
     plot = Plot(
-        "cnn-output",
         "Predicted against true temperature",
         "The network's mean output, over the whole scan and near the transition. The dashed line "
         "is its output at Ising's transition. Hollow points have not settled, and enter no "
         "estimate. After the CNN paper's Fig. 4.",
-        Figure(figsize=(8.6, 3.9)),
         ("series", "coupling", "drawn_coupling", "output", "error", "trusted"),
+        height=3.9,
     )
     panels = plot.figure.subplots(1, 1 + is_reduced, squeeze=False)[0]
     for each, origin in zip(series, origins, strict=True):
@@ -110,10 +109,8 @@ def _outputs(series: Sequence[_Series], coupling: str) -> Plot:
         for axes, shown in zip(panels, [np.isfinite(across), abs(across) <= _ZOOM], strict=False):
             style = each.label, each.colour, each.marker
             draw_curve(axes, curve.select(shown), equilibrated[shown], *style)
-        table = zip(
-            output.couplings, across, output.values, output.errors, equilibrated, strict=True
-        )
-        plot.rows += [(each.label, *row) for row in table]
+        columns = output.couplings, across, output.values, output.errors, equilibrated
+        plot.tabulate(each.label, *columns)
     for axes in panels:
         _mark_critical(axes, series)
         axes.set_xlabel(f"{coupling} / {name} - 1" if is_reduced else coupling)
@@ -124,22 +121,21 @@ def _outputs(series: Sequence[_Series], coupling: str) -> Plot:
     return plot
 
 
-def _dependence(series: Sequence[_Series]) -> Plot:
+def dependence(result: Result, series: Sequence[Series]) -> Plot:
     centre, inside = shared_window([each.cnn for each in series])
     plot = Plot(
-        "cnn-dependence",
         "The output against E and M",
         "Each dot is a binarised image. The last panel holds those with "
         f"E = {centre[0]:.3f} ± {WINDOW[0]} and |M| = {centre[1]:.2f} ± {WINDOW[1]}, the window "
         "near the transition that the series share best. If E and M decided the output, its "
         "histograms would agree. After the CNN paper's Fig. 5.",
-        Figure(figsize=(8.6, 6.4)),
         ("series", "E", "M", "output", "in_window"),
+        height=6.4,
     )
     panels = plot.figure.subplot_mosaic("EM;HH", height_ratios=[3, 2])
-    outputs = [each.cnn.readings.output for each in series]
-    _scatter([panels["E"], panels["M"]], series, outputs, "output")
-    selected = [output[chosen] for output, chosen in zip(outputs, inside, strict=True)]
+    heights = [each.cnn.readings.output for each in series]
+    _scatter([panels["E"], panels["M"]], series, heights, "output")
+    selected = [output[chosen] for output, chosen in zip(heights, inside, strict=True)]
     bins = np.histogram_bin_edges(np.concatenate(selected), _BINS).tolist()
     for each, values, chosen in zip(series, selected, inside, strict=True):
         if len(values) >= _FEWEST_IN_HISTOGRAM:
@@ -150,8 +146,7 @@ def _dependence(series: Sequence[_Series]) -> Plot:
         read, listed = each.cnn.readings, chosen.copy()
         listed[each.drawn] = True
         columns = read.energy, read.magnetisation, read.output, chosen
-        table = zip(*(column[listed] for column in columns), strict=True)
-        plot.rows += [(each.label, *row) for row in table]
+        plot.tabulate(each.label, *(column[listed] for column in columns))
     panels["H"].set(xlabel="output at fixed E and |M|", ylabel="density")
     if panels["H"].patches:
         panels["H"].legend(fontsize=8)
@@ -161,16 +156,15 @@ def _dependence(series: Sequence[_Series]) -> Plot:
     return plot
 
 
-def _components(series: Sequence[_Series]) -> Plot:
+def components(result: Result, series: Sequence[Series]) -> Plot:
     scores, shares = principal_components([each.cnn.readings.hidden for each in series])
     names = [f"component {number}" for number in range(1, len(shares) + 1)]
     plot = Plot(
-        "cnn-components",
         "Principal components of the last hidden layer",
         "The components are those of all series together, and each is labelled with its share "
         "of the variance. After the CNN paper's Fig. 6.",
-        Figure(figsize=(8.6, 0.4 + 2.3 * len(shares))),
         ("series", "E", "M", *names),
+        height=0.4 + 2.3 * len(shares),
     )
     rows = plot.figure.subplots(len(shares), 2, sharex="col", sharey="row", squeeze=False)
     for index, panels in enumerate(rows):
@@ -181,13 +175,13 @@ def _components(series: Sequence[_Series]) -> Plot:
     for each, values in zip(series, scores, strict=True):
         read = each.cnn.readings
         table = np.column_stack([read.energy, read.magnetisation, values])[each.drawn]
-        plot.rows += [(each.label, *row) for row in table.tolist()]
+        plot.tabulate(each.label, *table.T)
     _legend(plot.figure, series)
     return plot
 
 
 def _scatter(
-    panels: Sequence[Axes], series: Sequence[_Series], heights: Sequence[NDArray[Any]], name: str
+    panels: Sequence[Axes], series: Sequence[Series], heights: Sequence[NDArray[Any]], name: str
 ) -> None:
     """Against E in the first panel, and against M in the second."""
     for each, values in zip(series, heights, strict=True):
@@ -199,12 +193,12 @@ def _scatter(
     panels[1].set(xlabel="M")
 
 
-def _mark_critical(axes: Axes, series: Sequence[_Series]) -> None:
+def _mark_critical(axes: Axes, series: Sequence[Series]) -> None:
     level = series[0].cnn.critical_output.value
     axes.axhline(level, color="0.4", linewidth=0.7, linestyle="--", zorder=0)
 
 
-def _legend(figure: Figure, series: Sequence[_Series]) -> None:
+def _legend(figure: Figure, series: Sequence[Series]) -> None:
     keys = [
         Line2D([], [], color=each.colour, marker=each.marker, label=each.label) for each in series
     ]

@@ -5,21 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from phaseline.curves import FISHER, NEIGHBOURS, PEAKED, Curves, Quantity, Signal
-from phaseline.report.figures.plot import COLOURS, MARKERS, RED, draw_band
+from phaseline.report.figures.plot import RED, draw_band, styled
 from phaseline.report.text.notes import signal_name
 from phaseline.report.text.wording import sized
 from phaseline.result import Result
 from phaseline.result.verdict import Outcome
 from phaseline.stats.location import Curve
-
-COLUMNS = ("quantity", "size", "coupling", "value", "error")
 
 
 @dataclass(frozen=True)
@@ -60,15 +56,14 @@ class DrawnCurve:
                 label=None if bands else self.label,
             )
 
-    def rows(self, quantity: str) -> list[tuple[Any, ...]]:
-        table = zip(self.curve.couplings, self.curve.values, self.curve.errors, strict=True)
-        return [(quantity, self.size.size, *row) for row in table]
+    @property
+    def columns(self) -> tuple[object, ...]:
+        return self.size.size, self.curve.couplings, self.curve.values, self.curve.errors
 
 
 def styled_sizes(result: Result) -> Iterator[tuple[Curves, str, str]]:
     """Each size with the colour and the marker that it has in every figure."""
-    sizes = result.evidence.sizes if result.evidence else ()
-    return zip(sizes, cycle(COLOURS), cycle(MARKERS), strict=False)
+    return styled(result.evidence.sizes if result.evidence else ())
 
 
 def signal_names(result: Result) -> dict[str, Signal]:
@@ -94,8 +89,8 @@ def curves_of(result: Result, signal: Signal) -> list[DrawnCurve]:
     ]
 
 
-def draw_signal(axes: Axes, result: Result, signal: Signal) -> list[tuple[Any, ...]]:
-    """With the answer as a vertical band. Returns what was drawn, in `COLUMNS`."""
+def draw_signal(axes: Axes, result: Result, signal: Signal) -> list[DrawnCurve]:
+    """With the answer as a vertical band. Returns the curves, as the y axis names them."""
     drawn_curves, quantity = _per_volume(result, signal)
     for each in drawn_curves:
         each.draw(axes)
@@ -108,7 +103,7 @@ def draw_signal(axes: Axes, result: Result, signal: Signal) -> list[tuple[Any, .
         axes.axvline(value, color=RED, linestyle="--", linewidth=0.8, zorder=1, label=label)
     axes.set_xlabel(result.coupling, parse_math=False)
     axes.set_ylabel(quantity, parse_math=False)
-    return [row for each in drawn_curves for row in each.rows(quantity)]
+    return drawn_curves
 
 
 def _per_volume(result: Result, signal: Signal) -> tuple[list[DrawnCurve], str]:

@@ -84,8 +84,8 @@ def draw_boundaries(axes: Axes, diagram: Diagram) -> list[Artist]:
     ]
 
 
-def cells(axes: Axes, diagram: Diagram) -> list[Array]:
-    """The surroundings of each point, and blank ground far from all. It sets up the axes too."""
+def cells(diagram: Diagram) -> tuple[list[Array], list[Array]]:
+    """The surroundings of each point, with blank ground far from all; and the map's corners."""
     places = np.array([site.place for site in diagram.sites])
     scaled = unit_square(places, places)
     voronoi = Voronoi(np.vstack([scaled, [[-9, -9], [-9, 9], [9, -9], [9, 9]]]))
@@ -93,6 +93,14 @@ def cells(axes: Axes, diagram: Diagram) -> list[Array]:
     steps = np.abs(scaled[pairs[:, 0]] - scaled[pairs[:, 1]])
     usual = np.array([np.quantile(each[each > 1e-9], 0.75) for each in steps.T])
     corners = [from_unit_square(each, places) for each in (-usual / 2, 1 + usual / 2)]
+    regions = [voronoi.vertices[voronoi.regions[index]] for index in voronoi.point_region]
+    clipped = [_clipped(*each, 1.5 * usual) for each in zip(regions, scaled, strict=False)]
+    vertices = from_unit_square(np.concatenate(clipped), places)
+    return np.split(vertices, np.cumsum([len(each) for each in clipped])[:-1]), corners
+
+
+def frame_plane(axes: Axes, diagram: Diagram, corners: list[Array]) -> None:
+    places = np.array([site.place for site in diagram.sites])
     for axis, scale, is_geometric in zip(
         (axes.xaxis, axes.yaxis),
         (axes.set_xscale, axes.set_yscale),
@@ -106,12 +114,6 @@ def cells(axes: Axes, diagram: Diagram) -> list[Array]:
     axes.set(xlim=[each[0] for each in corners], ylim=[each[1] for each in corners])
     axes.set_xlabel(diagram.couplings[0], parse_math=False)
     axes.set_ylabel(diagram.couplings[1], parse_math=False)
-    return [
-        from_unit_square(
-            _clipped(voronoi.vertices[voronoi.regions[region]], centre, 1.5 * usual), places
-        )
-        for centre, region in zip(scaled, voronoi.point_region, strict=False)
-    ]
 
 
 def short(name: str) -> str:
@@ -122,6 +124,8 @@ def _clipped(polygon: Array, centre: Array, reach: Array) -> Array:
     """A convex polygon, cut to a box about a point inside it."""
     offsets = polygon - centre
     offsets = offsets[np.argsort(np.arctan2(*offsets.T))]
+    if (np.abs(offsets) <= reach).all():
+        return centre + offsets
     for axis, sign in [(0, 1), (0, -1), (1, 1), (1, -1)]:
         kept = []
         for here, there in zip(offsets, np.roll(offsets, -1, axis=0), strict=True):
@@ -136,7 +140,8 @@ def _clipped(polygon: Array, centre: Array, reach: Array) -> Array:
 
 def _draw_phases(axes: Axes, diagram: Diagram) -> list[Artist]:
     tints = {name: 0.62 + 0.38 * np.array(to_rgb(c)) for name, c in phase_colours(diagram).items()}
-    polygons = cells(axes, diagram)
+    polygons, corners = cells(diagram)
+    frame_plane(axes, diagram, corners)
     faces = [np.mean([tints[name] for name in site.phases], axis=0) for site in diagram.sites]
     axes.add_collection(
         PolyCollection(polygons, facecolors=faces, edgecolors="face"), autolim=False

@@ -2,37 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from phaseline.report.figures.plot import COLOURS, RED, Plot, log_y_axis
-from phaseline.report.text.wording import size_label
+from phaseline.report.figures.plot import COLOURS, RED, Plot, log_y_axis, title_panel
 from phaseline.result import Result, SizeResult
-from phaseline.result.learning import Distribution, Histograms, Training
+from phaseline.result.learning import Distribution, Training
 
 _COLUMNS = ("low_end", "high_end", "coupling", "quantity", "low", "high", "density")
 
 
-def histogram_plots(result: Result, size: SizeResult) -> Iterator[Plot]:
-    if found := size.studies.histograms:
-        for draw in (_around_the_crossing, _with_control):
-            plot = draw(result.coupling, found)
-            plot.figure.suptitle(size_label(result, size), x=0.01, ha="left", fontsize=10)
-            yield plot
-
-
-def _around_the_crossing(coupling: str, found: Histograms) -> Plot:
+def around_the_crossing(result: Result, size: SizeResult) -> Plot | None:
+    if not (found := size.studies.histograms):
+        return None
     plot = Plot(
-        "histograms",
         "Histograms around the crossing",
         "Red is the point whose mean probability, from logistic regression, is nearest 0.5. "
         "Probabilities are squeezed into [0, 1], so their histograms can overlap where the "
         "observable's do not. After the paper's Fig. 9.",
-        Figure(figsize=(8.6, 3.2)),
         _COLUMNS,
+        height=3.2,
     )
     panels = plot.figure.subplots(1, 2)
     for point, colour in zip(found.across.around, COLOURS, strict=False):
@@ -40,11 +31,13 @@ def _around_the_crossing(coupling: str, found: Histograms) -> Plot:
         _draw(plot, panels, found.observable, found.across, point, shade)
     log_y_axis(panels[0])
     entries = panels[0].get_legend_handles_labels()
-    plot.figure.legend(*entries, loc="outside right center", title=coupling)
+    plot.figure.legend(*entries, loc="outside right center", title=result.coupling)
     return plot
 
 
-def _with_control(coupling: str, found: Histograms) -> Plot:
+def with_control(result: Result, size: SizeResult) -> Plot | None:
+    if not (found := size.studies.histograms):
+        return None
     trainings = [found.across, *([found.control] if found.control else [])]
     control = (
         "Below, the control: both training points lie on one side of the crossing. If they are in "
@@ -53,23 +46,20 @@ def _with_control(coupling: str, found: Histograms) -> Plot:
         else "A control needs three settled points on one side of the crossing."
     )
     plot = Plot(
-        "control",
         "Two peaks in the probability do not show a first-order transition",
         "Histograms at the point whose mean probability, from logistic regression, is nearest 0.5. "
         f"{control} After the paper's Fig. 8.",
-        Figure(figsize=(8.6, 0.3 + 2.3 * len(trainings))),
         _COLUMNS,
+        height=0.3 + 2.3 * len(trainings),
     )
     grid = plot.figure.subplots(len(trainings), 2, squeeze=False)
     for panels, training, colour in zip(grid, trainings, (RED, COLOURS[0]), strict=False):
         point, (low, high) = training.middle, training.ends
         _draw(plot, panels, found.observable, training, point, colour)
-        titles = (
-            f"trained at {low:.6g} and {high:.6g}: accuracy {training.accuracy:.2%}",
-            f"at {coupling} = {point.coupling:.6g}: mean probability {point.mean_probability:.2f}",
-        )
-        for axes, title in zip(panels, titles, strict=True):
-            axes.set_title(title, loc="left", fontsize=9)
+        place = f"{result.coupling} = {point.coupling:.6g}"
+        ends = f"{low:.6g} and {high:.6g}"
+        title_panel(panels[0], f"trained at {ends}: accuracy {training.accuracy:.2%}")
+        title_panel(panels[1], f"at {place}: mean probability {point.mean_probability:.2f}")
     return plot
 
 
@@ -86,5 +76,5 @@ def _draw(
         axes.stairs(each.density, each.edges, color=colour, label=f"{point.coupling:.6g}", lw=1.2)
         axes.set(xlabel=name, ylabel="density")
         axes.xaxis.set_major_locator(MaxNLocator(5))
-        bins = zip(each.edges[:-1], each.edges[1:], each.density, strict=True)
-        plot.rows += [(*training.ends, point.coupling, name, *row) for row in bins]
+        bins = each.edges[:-1], each.edges[1:], each.density
+        plot.tabulate(*training.ends, point.coupling, name, *bins)

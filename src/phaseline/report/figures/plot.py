@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import cycle
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from itertools import cycle, repeat
+from typing import Any, Self, TypeVar
 
 import numpy as np
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
@@ -18,7 +19,10 @@ from numpy.typing import NDArray
 
 from phaseline.report.text.wording import peak_name
 from phaseline.result.learning import Response
+from phaseline.stats.arrays import Array
 from phaseline.stats.location import Curve, Location
+
+Item = TypeVar("Item")
 
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A user's `$` is a dollar sign.
@@ -34,27 +38,91 @@ STYLE: dict[Any, Any] = {
     "ytick.right": True,
     "lines.linewidth": 1.1,
     "lines.markersize": 4.5,
-    "figure.constrained_layout.use": True,
     "figure.constrained_layout.wspace": 0.05,
     "figure.dpi": 160,
-    "pdf.fonttype": 42,
 }
 RED, GREY = "#c1272d", "#b8b8b8"
 DARKS = ("#111111", "#5f7285", "#8a6d3b")
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#7a4fa3", "#8c8c00")
 MARKERS = "sD^vP<>X"
+MOST_ROWS = 30
+"""A figure names no more rows than this, and grows no taller for more."""
 _LEGEND_CHARACTERS = 100
 """Of one row, counting 8 for each key."""
 
 
-@dataclass
 class Plot:
-    name: str
-    title: str
-    caption: str
-    figure: Figure
-    columns: tuple[str, ...]
-    rows: list[tuple[Any, ...]] = field(default_factory=list)
+    """A figure as wide as the page, and the rows of its CSV file."""
+
+    def __init__(self, title: str, caption: str, columns: Sequence[str], height: float) -> None:
+        self.title, self.caption, self.columns = title, caption, columns
+        self.figure = Figure(figsize=(8.6, height), layout="constrained")
+        self.rows: list[tuple[Any, ...]] = []
+
+    def tabulate(self, *columns: Any) -> None:
+        """Add rows. A column is an array or a list, or else one value for all the rows."""
+        count = next(len(each) for each in columns if isinstance(each, np.ndarray | list))
+        cells = [c if isinstance(c, np.ndarray | list) else repeat(c, count) for c in columns]
+        self.rows += zip(*cells, strict=True)
+
+    def panels(self, count: int, across: int = 2) -> list[Axes]:
+        """Each of their rows has the height that the plot was given."""
+        columns, rows = min(count, across), math.ceil(count / across)
+        self.figure.set_figheight(self.figure.get_figheight() * rows)
+        panels = [self.figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+        for axes in panels:
+            axes.xaxis.set_major_locator(MaxNLocator(10 // columns, steps=[1, 2, 5, 10]))
+        return panels
+
+    def with_legend(self) -> Self:
+        """Each label of the panels, once. It lies below them, so that they have the whole width."""
+        entries = {
+            label: handle
+            for axes in self.figure.axes[::-1]
+            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+            if label
+        }
+        if entries:
+            fitting = _LEGEND_CHARACTERS // (8 + sum(map(len, entries)) // len(entries))
+            rows = math.ceil(len(entries) / max(fitting, 1))
+            columns = math.ceil(len(entries) / rows)
+            labels = sorted(entries, key=lambda label: ":" in label)  # Estimates come last.
+            handles = [entries[label] for label in labels]
+            self.figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+            self.figure.set_figheight(self.figure.get_figheight() + 0.2 * rows)
+        return self
+
+
+def report_style() -> AbstractContextManager[None]:
+    """The caller's own settings do not enter a report, and hold again afterwards."""
+    return style.context(["default", STYLE])
+
+
+def styled(
+    items: Iterable[Item], colours: Sequence[str] = COLOURS, markers: Sequence[str] = MARKERS
+) -> Iterator[tuple[Item, str, str]]:
+    """Each with a colour and a marker."""
+    return zip(items, cycle(colours), cycle(markers))
+
+
+def evenly(items: Sequence[Item], most: int) -> Sequence[Item]:
+    """Every n-th item, with the least n that leaves no more than `most`."""
+    return items[:: math.ceil(len(items) / most) or 1]
+
+
+def name_rows(axes: Axes, labels: Sequence[str]) -> None:
+    """Row 0 is at the top."""
+    axes.set_yticks(evenly(range(len(labels)), MOST_ROWS), evenly(labels, MOST_ROWS))
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+
+
+def title_panel(axes: Axes, title: str) -> None:
+    axes.set_title(title, loc="left", fontsize=9)
+
+
+def with_gaps(values: Array, spans: Sequence[slice]) -> Array:
+    """The spans with NaN between them, where a line breaks. One line is quicker than many."""
+    return np.concatenate([np.append(values[span], np.nan) for span in spans])[:-1]
 
 
 def draw_curve(
@@ -67,7 +135,7 @@ def draw_curve(
     joined: bool = True,
 ) -> ErrorbarContainer:
     """Lines join the trusted points. The others are hollow."""
-    style: dict[str, Any] = {"color": colour, "marker": marker, "capsize": 2, "elinewidth": 0.8}
+    look: dict[str, Any] = {"color": colour, "marker": marker, "capsize": 2, "elinewidth": 0.8}
     solid, hollow = curve.select(equilibrated), curve.select(~equilibrated)
     drawn = axes.errorbar(
         solid.couplings,
@@ -75,11 +143,11 @@ def draw_curve(
         solid.errors,
         label=label,
         linestyle="-" if joined else "none",
-        **style,
+        **look,
     )
     if len(hollow.couplings):
-        style |= {"linestyle": "none", "markerfacecolor": "white", "alpha": 0.55}
-        axes.errorbar(hollow.couplings, hollow.values, hollow.errors, **style)
+        look |= {"linestyle": "none", "markerfacecolor": "white", "alpha": 0.55}
+        axes.errorbar(hollow.couplings, hollow.values, hollow.errors, **look)
     return drawn
 
 
@@ -87,38 +155,11 @@ def draw_band(
     axes: Axes, curve: Curve, spans: Sequence[slice], colour: str, label: str = ""
 ) -> None:
     """A line inside its 1 sigma band, over each of the spans."""
-    for index, span in enumerate(spans):
-        across, values, errors = curve.couplings[span], curve.values[span], curve.errors[span]
+    if spans:
+        columns = curve.couplings, curve.values, curve.errors
+        across, values, errors = (with_gaps(each, spans) for each in columns)
         axes.fill_between(across, values - errors, values + errors, color=colour, alpha=0.25, lw=0)
-        axes.plot(across, values, color=colour, label="" if index else label)
-
-
-def panel_figure(count: int, height: float = 3.1) -> tuple[Figure, list[Axes]]:
-    """Two panels in each row."""
-    columns, rows = min(count, 2), math.ceil(count / 2)
-    figure = Figure(figsize=(8.6, height * rows))
-    panels = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
-    for axes in panels:
-        axes.xaxis.set_major_locator(MaxNLocator(10 // columns, steps=[1, 2, 5, 10]))
-    return figure, panels
-
-
-def add_legend(figure: Figure) -> None:
-    """Each label of its panels, once. It lies below them, so that they have the whole width."""
-    entries = {
-        label: handle
-        for axes in figure.axes[::-1]
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-        if label
-    }
-    if entries:
-        fitting = _LEGEND_CHARACTERS // (8 + sum(map(len, entries)) // len(entries))
-        rows = math.ceil(len(entries) / max(fitting, 1))
-        columns = math.ceil(len(entries) / rows)
-        labels = sorted(entries, key=lambda label: ":" in label)  # Estimates come last.
-        handles = [entries[label] for label in labels]
-        figure.legend(handles, labels, loc="outside lower center", ncols=columns)
-        figure.set_figheight(figure.get_figheight() + 0.2 * rows)
+        axes.plot(across, values, color=colour, label=label)
 
 
 def power_label(axes: Axes, base: str, power: float) -> None:
@@ -140,9 +181,8 @@ def draw_location(axes: Axes, location: Location, label: str, colour: str, dashe
 
 def styled_peaks(order_parameters: Mapping[str, Response]) -> list[tuple[Location, str, str, str]]:
     """Each susceptibility peak, with the label, colour and dashes that it has in every figure."""
-    styled = zip(order_parameters.items(), cycle(DARKS), cycle([":", "-."]), strict=False)
     return [
         (signal.peak, peak_name(name), colour, dashes)
-        for (name, signal), colour, dashes in styled
+        for (name, signal), colour, dashes in styled(order_parameters.items(), DARKS, [":", "-."])
         if signal.peak
     ]

@@ -1,19 +1,10 @@
-"""Figures -> PNG and PDF. This is most of the time that a report takes."""
+"""A plot's files. This is most of the time that a report takes."""
 
 from __future__ import annotations
 
-import atexit
-import functools
-import gc
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import BinaryIO
+import csv
+import io
 
-from fontTools import subset
-from matplotlib import font_manager, rc_context, style
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -21,53 +12,31 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FixedFormatter, FixedLocator
 from matplotlib.transforms import ScaledTranslation
 
-from phaseline.report.figures.plot import STYLE
-
-_FONT = "DejaVu Sans"
-_COMMON_CHARACTERS = [*range(0x20, 0x7F), *range(0xA0, 0x100), 0x2212, 0x221E]
+from phaseline.report.figures.plot import Plot
+from phaseline.text import spreadsheet_cell
 
 
-@functools.cache
-def _small_font() -> str:
-    """Each PDF cuts its glyphs out of the font, which for the whole font outlasts the drawing."""
-    folder = Path(tempfile.mkdtemp())
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    unused = ["FFTM", "MATH", "GDEF", "GPOS", "GSUB"]  # The `kern` table is quicker to cut.
-    options = subset.Options(legacy_kern=True, drop_tables=unused)
-    cutter = subset.Subsetter(options)
-    cutter.populate(unicodes=_COMMON_CHARACTERS)
-    with subset.load_font(font_manager.findfont(_FONT), options) as font:
-        cutter.subset(font)
-        font.save(folder / "small.ttf")
-    entry = font_manager.FontEntry(
-        fname=str(folder / "small.ttf"), name=f"small {_FONT}", size="scalable"
-    )
-    font_manager.fontManager.ttflist.append(entry)
-    return entry.name
+def figure_files(plot: Plot) -> dict[str, bytes]:
+    """By their extensions."""
+    png, pdf, table = io.BytesIO(), io.BytesIO(), io.StringIO()
+    lay_out(plot.figure)
+    plot.figure.savefig(png, format="png", pil_kwargs={"compress_level": 4})
+    plot.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    csv.writer(table).writerows(map(spreadsheet_cell, row) for row in [plot.columns, *plot.rows])
+    return {"png": png.getvalue(), "pdf": pdf.getvalue(), "csv": table.getvalue().encode()}
 
 
-@contextmanager
-def report_style() -> Iterator[None]:
-    fonts = {"font.family": [_small_font(), _FONT]}
-    with style.context(["default", STYLE, fonts]), _quick_collections():
-        yield
-
-
-def save_figure(figure: Figure, png: Path | BinaryIO, pdf: Path | BinaryIO) -> None:
+def lay_out(figure: Figure) -> None:
+    """Once for both formats. A figure that keeps a layout engine is drawn twice for each."""
     FigureCanvasAgg(figure)  # The layout and the PNG then share their measurements of text.
     for axes in figure.axes:
         _fix_ticks(axes.xaxis)
         _fix_ticks(axes.yaxis)
     for axes in figure.axes:
         _fix_labels(axes)
-    # With a layout engine, even a placeholder, each format is drawn twice. None stands for the
-    # style's engine.
     if layout := figure.get_layout_engine():
         layout.execute(figure)
-    with rc_context({"figure.constrained_layout.use": False}):
-        figure.set_layout_engine(None)
-        figure.savefig(png, format="png", pil_kwargs={"compress_level": 4})
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    figure.set_layout_engine(None)
 
 
 def _fix_ticks(axis: Axis) -> None:
@@ -96,16 +65,3 @@ def _fix_labels(axes: Axes) -> None:
             shift[across] = (axis.label.get_position()[across] - edge) / axes.figure.dpi
         offset = ScaledTranslation(shift[0], shift[1], axes.figure.dpi_scale_trans)
         axis.set_label_coords(place[0], place[1], axes.transAxes + offset)
-
-
-@contextmanager
-def _quick_collections() -> Iterator[None]:
-    """Figures leave much garbage, and each collection would visit all of the libraries too."""
-    if gc.get_freeze_count():
-        yield
-        return
-    gc.freeze()
-    try:
-        yield
-    finally:
-        gc.unfreeze()

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -14,13 +12,12 @@ from matplotlib.axes import Axes
 from phaseline.report.figures.curves import curves_of, styled_sizes
 from phaseline.report.figures.plot import (
     DARKS,
-    MARKERS,
     RED,
     Plot,
-    add_legend,
     draw_band,
-    panel_figure,
     power_label,
+    styled,
+    title_panel,
 )
 from phaseline.report.text.answer import main_findings
 from phaseline.report.text.notes import signal_name
@@ -39,41 +36,28 @@ _SIGNAL_COLOURS = (DARKS[0], "#7a4fa3", "#d55e00", "#1b8a8f", DARKS[2], "#8c8c00
 """Not those of the sizes."""
 
 
-def scaling_plots(result: Result) -> Iterator[Plot]:
-    findings = [
+def scaled_findings(result: Result) -> list[Finding]:
+    return [
         finding
         for finding in main_findings(result)
         if not finding.interval and any(len(series.sizes) > 1 for series in finding.signals)
     ]
-    for number, finding in enumerate(findings, start=1):
-        plots = [_positions(result, finding)]
-        if finding.exponent:
-            plots.append(_collapse(result, finding, finding.exponent.value))
-        if finding.order.histograms:
-            plots.append(_histograms(result, finding))
-        for plot in plots:
-            title = f"{plot.title}, for {result.coupling} = {finding.position}"
-            is_alone = len(findings) == 1
-            yield plot if is_alone else replace(plot, name=f"{plot.name}_{number}", title=title)
 
 
-def _positions(result: Result, finding: Finding) -> Plot:
+def extrapolation(result: Result, finding: Finding) -> Plot:
     power = finding.exponent.value if finding.exponent else 1.0
-    figure, (axes,) = panel_figure(1, height=4.0)
     plot = Plot(
-        "scaling",
         "Finite-size scaling",
         "Filled symbols are the top of each peak, or where a Binder cumulant has the value of its "
         f"crossing. Hollow ones show the width: where a peak has {FLANK:.0%} of its height, or a "
         "cumulant passes a level above and below. At a transition all meet at infinite size, "
         "on the left. " + (_FITS if finding.exponent else ""),
-        figure,
         ("signal", "size", "drawn_size", "mark", "coupling", "error"),
+        height=4.0,
     )
+    (axes,) = plot.panels(1)
     signals = [each for each in finding.signals if each.extrapolation or not finding.exponent]
-    for series, colour, marker in zip(
-        signals, cycle(_SIGNAL_COLOURS), cycle(MARKERS), strict=False
-    ):
+    for series, colour, marker in styled(signals, _SIGNAL_COLOURS):
         sizes = np.array(series.sizes, dtype=np.float64)
         across, fit = sizes**-power, series.extrapolation
         for index, mark in enumerate(["low", "centre", "high"]):
@@ -90,12 +74,9 @@ def _positions(result: Result, finding: Finding) -> Plot:
                 grid = np.linspace(0, across.max(), 40)
                 decay = (grid / across[-1]) ** (fit.exponent.value / power)
                 axes.plot(grid, fit.coupling.value + fit.amplitudes[index] * decay, **style)
-            table = zip(sizes, across, values, errors, strict=True)
-            plot.rows += [
-                (signal_name(series.signal), size, x, mark, *row)
-                for size, x, *row in table
-                if np.isfinite(row[0])
-            ]
+            known = np.isfinite(values)
+            columns = sizes[known], across[known], mark, values[known], errors[known]
+            plot.tabulate(signal_name(series.signal), *columns)
     if finding.exponent:
         limit, label = finding.position, f"infinite size: {finding.position}"
         axes.errorbar(0, limit.value, limit.error, fmt="o", color=RED, capsize=3, label=label)
@@ -104,8 +85,7 @@ def _positions(result: Result, finding: Finding) -> Plot:
     axes.set(xlim=(-0.02 * right, right), ylabel=result.coupling)
     power_label(axes, size_name(result), -power)
     _name_sizes(axes, result, {size for series in signals for size in series.sizes if size}, power)
-    add_legend(figure)
-    return plot
+    return plot.with_legend()
 
 
 def _name_sizes(axes: Axes, result: Result, sizes: set[float], power: float) -> None:
@@ -119,31 +99,25 @@ def _name_sizes(axes: Axes, result: Result, sizes: set[float], power: float) -> 
     top.set_xticks(list(ticks), list(ticks.values()))
 
 
-def _collapse(result: Result, finding: Finding, power: float) -> Plot:
+def collapse(result: Result, finding: Finding) -> Plot | None:
+    if not finding.exponent:
+        return None
     signals = [series for series in finding.signals if series.extrapolation][:_COLLAPSED]
-    figure, panels = panel_figure(len(signals))
     plot = Plot(
-        "collapse",
         "Scaling collapse",
         "The signals against the rescaled distance from the transition, with each peak "
         "divided by its height. Nothing is tuned here: the position and the exponent are those "
         "of the answer. The sizes should fall on one curve, but for corrections to scaling.",
-        figure,
         ("signal", "size", "rescaled_coupling", "value", "error"),
+        height=3.1,
     )
-    centre = finding.position.value
+    centre, power = finding.position.value, finding.exponent.value
     sign = "\N{MINUS SIGN}" if centre > 0 else "+"
     shift = sign + " " + re.sub(r"^-|\(.*\)", "", str(finding.position))
-    for axes, series in zip(panels, signals, strict=True):
+    for axes, series in zip(plot.panels(len(signals)), signals, strict=True):
         low, high = (np.array(series.extent) - centre) * (series.sizes[-1] or 1) ** power
         window = 2.5 * low - 1.5 * high, 2.5 * high - 1.5 * low
-        tops = dict(
-            zip(
-                series.sizes,
-                (pseudocritical.values[1] for pseudocritical in series.pseudocritical),
-                strict=True,
-            )
-        )
+        tops = dict(zip(series.sizes, [at.values[1] for at in series.pseudocritical], strict=True))
         for each in curves_of(result, series.signal):
             if (size := each.size.size) is None or size not in tops:
                 continue
@@ -152,40 +126,39 @@ def _collapse(result: Result, finding: Finding, power: float) -> Plot:
             across = Curve((curve.couplings - centre) * size**power, curve.values, curve.errors)
             drawn = replace(each, curve=across).rescaled(1 / height if series.is_peak else 1)
             drawn.draw(axes)
-            plot.rows += drawn.rows(signal_name(series.signal))
+            plot.tabulate(signal_name(series.signal), *drawn.columns)
         axes.set_xlim(max(window[0], axes.get_xlim()[0]), min(window[1], axes.get_xlim()[1]))
         axes.set_ylim(bottom=max(axes.get_ylim()[0], -0.1))
-        axes.set_title(signal_name(series.signal), loc="left", fontsize=9)
+        title_panel(axes, signal_name(series.signal))
         axes.set_ylabel("value / height" if series.is_peak else "cumulant")
         power_label(axes, f"({result.coupling} {shift}) {size_name(result)}", power)
-    add_legend(figure)
-    return plot
+    return plot.with_legend()
 
 
-def _histograms(result: Result, finding: Finding) -> Plot:
+def peak_histograms(result: Result, finding: Finding) -> Plot | None:
+    if not finding.order.histograms:
+        return None
     name = finding.order.observable
-    figure, (axes,) = panel_figure(1)
     plot = Plot(
-        "order",
         "The order of the transition",
         f"The smoothed histogram of {name} where its variance peaks. At a first-order transition "
         "it has two peaks, and the dip between them deepens with size. This is the observable with "
         "the shallowest dip. The legend gives its depth, in the logarithm of the density.",
-        figure,
         ("size", "observable", "density", "error", "drawn_observable", "drawn_density"),
+        height=3.1,
     )
+    (axes,) = plot.panels(1)
     colours = {size.size: colour for size, colour, _ in styled_sizes(result)}
     for histogram in finding.order.histograms:
-        trace, dip = histogram.density, histogram.dip
+        density, dip = histogram.density, histogram.dip
         # The bins reach two standard deviations from the mean.
-        deviation = np.ptp(trace.couplings) / 4
-        across = (trace.couplings - trace.couplings.mean()) / deviation
-        curve = Curve(across, trace.values * deviation, trace.errors * deviation)
+        deviation = np.ptp(density.couplings) / 4
+        across = (density.couplings - density.couplings.mean()) / deviation
+        curve = Curve(across, density.values * deviation, density.errors * deviation)
         label = f"{sized(result, histogram.size)}: " + (f"dip {dip}" if dip.error else "no dip")
         draw_band(axes, curve, [slice(None)], colours[histogram.size], label)
-        table = zip(trace.couplings, trace.values, trace.errors, across, curve.values, strict=True)
-        plot.rows += [(histogram.size, *row) for row in table]
+        measured = density.couplings, density.values, density.errors
+        plot.tabulate(histogram.size, *measured, across, curve.values)
     axes.set(xlabel=f"{name}, in standard deviations from its mean", ylabel="density")
     axes.set_ylim(bottom=0)
-    add_legend(figure)
-    return plot
+    return plot.with_legend()

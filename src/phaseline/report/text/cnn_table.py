@@ -1,10 +1,6 @@
-"""The CNN paper's Table 1, for the page and for result.json."""
+"""The CNN paper's Table 1."""
 
 from __future__ import annotations
-
-from collections.abc import Callable
-from dataclasses import asdict
-from typing import Any
 
 from phaseline.report.text.wording import labelled_sizes, location_text
 from phaseline.result import Result
@@ -14,31 +10,13 @@ from phaseline.stats.location import Location
 
 
 def cnn_table(result: Result) -> list[list[str]]:
-    """A row for each part and size that the network read. transfer.html names the columns."""
+    """A row for each part and size that the network read. cnn.html names the columns."""
     return [
         [label, *_cells(found.crossing, found.cnn)]
         for label, size in labelled_sizes(result)
         for found in size.detectors.values()
         if found.cnn
     ]
-
-
-def summarise_cnn(cnn: CnnReading, plain: Callable[[Location | None], Any]) -> dict[str, Any]:
-    measured = {
-        "critical_output": cnn.critical_output,
-        "energy": cnn.energy,
-        "magnetisation": cnn.magnetisation,
-        "boundary_dimension": cnn.boundary_dimension,
-    }
-    return {
-        "energy_only_crossing": plain(cnn.by_energy),
-        **{name: each and asdict(each) for name, each in measured.items()},
-        "exact": {
-            "coupling": cnn.exact_coupling,
-            "boundary_dimension": cnn.exact_boundary_dimension,
-        },
-        "network": cnn.card,
-    }
 
 
 def _cells(crossing: Location | None, cnn: CnnReading) -> list[str]:

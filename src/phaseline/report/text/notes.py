@@ -6,7 +6,7 @@ from enum import Enum
 from typing import Any
 
 from phaseline.curves import Quantity, Signal
-from phaseline.report.text.wording import size_name
+from phaseline.report.text.wording import abridged, size_name
 from phaseline.result import Result
 from phaseline.result.notes import Advice, Caution, Ending, Note, Obstacle, OrderReason, Reason
 from phaseline.stats.convergence import MIN_SAMPLES, MIN_TIMES, Cause, Problem
@@ -145,7 +145,8 @@ def in_words(note: Note, result: Result) -> str:
         if isinstance(value, Note):
             return in_words(value, result)
         if isinstance(value, list):
-            return ", ".join(each if isinstance(each, str) else f"{each:g}" for each in value)
+            texts = [each if isinstance(each, str) else f"{each:g}" for each in value]
+            return ", ".join(abridged(texts))
         return problem_text(value) if isinstance(value, Problem) else value
 
     size, name = note.facts.get("size"), size_name(result)
@@ -180,7 +181,7 @@ def _left_out(note: Note, result: Result) -> list[str]:
         place = f"{coupling:.7g}" + ("" if replica is None else f" (replica {replica})")
         places.setdefault(state_text(problem), []).append(place)
     return [
-        f"Left out of the estimates as {state}: {result.coupling} = {', '.join(each)}."
+        f"Left out of the estimates as {state}: {result.coupling} = {', '.join(abridged(each))}."
         for state, each in places.items()
     ]
 

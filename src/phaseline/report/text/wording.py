@@ -10,12 +10,11 @@ from phaseline.scan import label
 
 if TYPE_CHECKING:
     from phaseline.result import Result, SizeResult
-    from phaseline.result.learning import Response
     from phaseline.scan import Value
-    from phaseline.stats.estimate import Estimate
     from phaseline.stats.location import Location
 
 CAVEAT = "Such a crossing depends on where the scan ends, and is no proof of a transition."
+_MOST_LISTED = 20
 
 
 def location_text(location: Location | None) -> str:
@@ -30,18 +29,15 @@ def peak_name(order_parameter: str) -> str:
     return f"peak of var({order_parameter})"
 
 
+def abridged(items: Sequence[str]) -> Sequence[str]:
+    """A long list ends in the number of those that it leaves out."""
+    more = len(items) - _MOST_LISTED
+    return [*items[:_MOST_LISTED], f"{more} more"] if more > 1 else items
+
+
 def listed(items: Sequence[str]) -> str:
+    items = abridged(items)
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def reweighted_crossing(signal: Response | None) -> Estimate | None:
-    return next((band.crossing for band in signal.bands if band.crossing), None) if signal else None
-
-
-def reweighted_peak(signal: Response | None) -> Estimate | None:
-    """The highest, where gaps in the reweighting leave several."""
-    peaked = [band for band in signal.bands if band.peak] if signal else []
-    return max(peaked, key=lambda band: band.susceptibility.values.max()).peak if peaked else None
 
 
 def percent_text(accuracy: float | None) -> str:
