@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -95,6 +96,16 @@ class Run:
     """Runs with the same name swapped configurations, and their samples are simultaneous."""
     is_thermalised: bool | None = None
     """Whether its sampler saw it reach equilibrium before the first sample, if that is known."""
+
+    def values_of(self, name: str) -> Any:
+        """A column of `samples`, not copied. Asking pandas takes longer than most uses of it."""
+        if name not in self._columns:
+            self._columns[name] = self.samples[name].values
+        return self._columns[name]
+
+    @cached_property
+    def _columns(self) -> dict[str, Any]:
+        return {}
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import Delaunay, KDTree
+from scipy.spatial import Delaunay
 
 from phaseline.analysis.prepare.axes import group_by
+from phaseline.analysis.prepare.neighbours import neighbours, spans_a_plane
 from phaseline.errors import PhaselineError
 from phaseline.scan import Run, Value
 from phaseline.stats.arrays import Array, Indices
@@ -115,23 +116,6 @@ def mapped_size(
         )
     size = [size for size, count in counts.items() if count >= _COVERAGE * max(counts.values())][-1]
     return size, by_size[size]
-
-
-def spans_a_plane(places: Array) -> bool:
-    if len(places) < 4 or not np.ptp(places, axis=0).all():
-        return False
-    scaled = unit_square(places, places)
-    return bool(np.linalg.matrix_rank(scaled - scaled.mean(axis=0), tol=1e-6) == 2)
-
-
-def neighbours(places: Array) -> Indices:
-    """Gabriel's graph: pairs whose circle holds no other point. A grid's diagonals are left out."""
-    scaled = unit_square(places, places)
-    triangles = Delaunay(scaled).simplices
-    pairs = np.unique(np.sort(triangles[:, [0, 1, 1, 2, 0, 2]].reshape(-1, 2), axis=1), axis=0)
-    radii = np.linalg.norm(scaled[pairs[:, 0]] - scaled[pairs[:, 1]], axis=1) / 2
-    third = KDTree(scaled).query(scaled[pairs].mean(axis=1), k=3)[0][:, 2]
-    return pairs[third > radii * (1 + 1e-7)].astype(np.intp)
 
 
 def _rows(places: Array) -> list[Indices]:

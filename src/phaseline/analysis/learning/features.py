@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
@@ -16,6 +16,7 @@ from phaseline.analysis.learning.identities import linear_identities
 from phaseline.analysis.learning.linear import Linear
 from phaseline.analysis.learning.protocol import apply_detector
 from phaseline.analysis.measure.dataset import Dataset
+from phaseline.analysis.prepare.invariants import orbits_of
 from phaseline.analysis.prepare.observables import column
 from phaseline.result.learning import (
     DetectorResult,
@@ -69,17 +70,6 @@ def separation(low: NDArray[Any], high: NDArray[Any]) -> Array:
     )
     distance, spread = np.abs(means[0] - means[1]), np.sqrt((variances[0] + variances[1]) / 2)
     return np.divide(distance, spread, out=np.where(distance > 0, np.inf, 0), where=spread > 0)
-
-
-def orbits_of(features: Sequence[str], symmetry: Mapping[str, str]) -> list[list[str]]:
-    orbits, left = [], list(features)
-    while left:
-        orbit = [left[0]]
-        while (image := symmetry.get(orbit[-1])) and image not in orbit:
-            orbit.append(image)
-        orbits.append([name for name in orbit if name in left])
-        left = [name for name in left if name not in orbit]
-    return orbits
 
 
 def _columns(features: Sequence[str], run: Run) -> Array:

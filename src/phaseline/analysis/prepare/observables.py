@@ -21,12 +21,23 @@ Observable = Callable[[Run], Array]
 
 
 def column(run: Run, name: str) -> Array:
-    if name not in run.samples:
-        raise PhaselineError(f"run {run.name} has no observable {name!r}")
-    if run.samples[name].dtype.kind == "c":
+    """Real and finite."""
+    values = _samples_of(run, name)
+    if values.dtype.kind == "c":
         raise PhaselineError(f"{name} is complex; use abs({name}), real({name}) or imag({name})")
+    return values
+
+
+def _samples_of(run: Run, name: str) -> NDArray[Any]:
+    """Complex, or else real and finite."""
     try:
-        values = run.samples[name].to_numpy(dtype=np.float64)
+        series = run.values_of(name)
+    except KeyError:
+        raise PhaselineError(f"run {run.name} has no observable {name!r}") from None
+    if series.dtype.kind == "c":
+        return np.asarray(series)
+    try:
+        values = np.asarray(series, dtype=np.float64)
     except (TypeError, ValueError):
         raise PhaselineError(f"run {run.name}: the observable {name!r} is not numeric") from None
     return _require_finite(run, name, values)
@@ -83,10 +94,7 @@ def _shifts(samples: int, order: int) -> NDArray[np.intp]:
 
 def _values(run: Run, names: Iterable[str]) -> dict[str, ArrayLike]:
     given: dict[str, ArrayLike] = {**run.parameters, **run.tuned}
-    for name in set(names) - given.keys():
-        is_complex = name in run.samples and run.samples[name].dtype.kind == "c"
-        given[name] = run.samples[name].to_numpy() if is_complex else column(run, name)
-    return given
+    return given | {name: _samples_of(run, name) for name in set(names) - given.keys()}
 
 
 def _require_finite(run: Run, name: str, values: Array) -> Array:

@@ -11,9 +11,7 @@ import numpy as np
 from phaseline.action import parse
 from phaseline.analysis.options import Options
 from phaseline.analysis.prepare import axes
-from phaseline.analysis.prepare.observables import column
 from phaseline.analysis.prepare.signs import is_spontaneous
-from phaseline.analysis.prepare.signs_on_plane import is_spontaneous_on_plane
 from phaseline.scan import Run, Scan
 
 
@@ -84,7 +82,7 @@ def _fold_signs(scan: Scan, options: Options) -> tuple[Scan, Options]:
     # The signed column stays, for expressions and for the action.
     runs = [
         replace(
-            run, samples=run.samples.assign(**{f"abs({n})": run.samples[n].abs() for n in folded})
+            run, samples=run.samples.assign(**{f"abs({n})": abs(run.values_of(n)) for n in folded})
         )
         for run in scan.runs
     ]
@@ -106,24 +104,14 @@ def _fold_signs(scan: Scan, options: Options) -> tuple[Scan, Options]:
 
 
 def _has_both_signs(runs: Sequence[Run], name: str) -> bool:
-    columns = [run.samples[name] for run in runs]
+    columns = [np.asarray(run.values_of(name), dtype=np.float64) for run in runs]
     return any((each < 0).any() for each in columns) and any((each > 0).any() for each in columns)
 
 
 def _is_spontaneous(scan: Scan, name: str, options: Options) -> bool:
     if not set(options.couplings) <= set(axes.parameter_names(scan.runs)):
         return False
-    coupling, *_ = chosen = axes.choose_couplings(scan, options.couplings)
-    line = [*axes.splitting_parameters(scan, chosen), *filter(None, [scan.physics.size])]
-    verdicts = set()
-    for runs in axes.group_by(scan.runs, line).values():
-        if len(options.couplings) > 1:
-            verdicts.add(is_spontaneous_on_plane(runs, options.couplings, name))
-            continue
-        runs.sort(key=lambda run: float(run.parameters[coupling]))
-        couplings = [float(run.parameters[coupling]) for run in runs]
-        verdicts.add(is_spontaneous(couplings, [column(run, name) for run in runs]))
-    return True in verdicts and False not in verdicts
+    return is_spontaneous(scan, axes.choose_couplings(scan, options.couplings), name)
 
 
 def _is_odd(text: str, flipped: Sequence[str]) -> bool:
