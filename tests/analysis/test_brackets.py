@@ -10,18 +10,19 @@ import phaseline
 from phaseline.report.text.notes import advice
 from phaseline.result.notes import Reason
 from phaseline.scan import Physics, Run, Scan
+from phaseline.stats.convergence import Cause
 from synthetic import chain
 
 EXACT = 0.43
 
 
-def runs_of(share, start=None, size=32, seed=0, **facts):
+def runs_of(share, start=None, size=32, seed=0):
     """`share` gives, for a coupling, the part of its samples that lie in the upper phase."""
     rng, runs = np.random.default_rng([seed, size]), []
     for g in np.linspace(0, 1, 11).round(1).tolist():
         x = 1 + (rng.random(1500) < share(g)) + 0.2 * g + chain(rng, 1500, 2) / size
         name, table = f"{size} {g} {start}", pd.DataFrame({"x": x})
-        runs.append(Run(name, {"L": size, "g": g}, table, start=start, provenance=facts))
+        runs.append(Run(name, {"L": size, "g": g}, table, start=start))
     return runs
 
 
@@ -41,7 +42,7 @@ def judged(runs):
     return result, found
 
 
-@pytest.mark.parametrize("known", [{"start": "low"}, {"thermalisation": 100}])
+@pytest.mark.parametrize("known", [{"start": "low"}, {}])
 @pytest.mark.parametrize("spinodal", [0.15, 0.55, 0.75])
 def test_where_one_start_gives_way_is_no_bracket(known, spinodal):
     result, found = judged(runs_of(lambda g: g > spinodal, **known))
@@ -96,8 +97,21 @@ def test_chains_that_stick_where_a_smaller_size_sees_nothing_are_no_transition(s
     runs = from_both(16, [lambda g: 0, lambda g: 0])
     runs += from_both(64, [lambda g: 0, lambda g: stuck[0] < g < stuck[1]])
     result = phaseline.analyze(Scan(runs, Physics(["g"], "L", 1)), detectors=[])
-    assert (result.verdict, result.transitions) == ("inconclusive", [])
-    assert result.evidence.reason.kind is Reason.STARTS_STICK
+    assert result.verdict == "none"
+    left_out = [
+        c for point in result.sizes[-1].points for c in point.chains if c.convergence.problem
+    ]
+    assert {(each.run.start, each.convergence.problem.cause) for each in left_out} == {
+        ("high", Cause.DEFECT)
+    }
+
+
+def test_chains_that_stick_up_to_an_end_of_the_scan_leave_it_open():
+    runs = from_both(16, [lambda g: 0, lambda g: 0]) + from_both(
+        64, [lambda g: 0, lambda g: g < 0.35]
+    )
+    result = phaseline.analyze(Scan(runs, Physics(["g"], "L", 1)), detectors=[])
+    assert (result.verdict, result.evidence.reason.kind) == ("inconclusive", Reason.STARTS_STICK)
 
 
 @pytest.mark.parametrize("only", [[0.5], [0.5, 0.6]])

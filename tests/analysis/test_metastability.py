@@ -30,13 +30,14 @@ def misses(result):
         (48, np.linspace(0.698, 0.71, 18)),
     ],
 )
-def test_short_chains_from_one_phase_do_not_misplace_the_jump(monkeypatch, side, temperatures):
+def test_short_chains_from_one_phase_do_not_misplace_the_jump(side, temperatures):
     scan = potts_scan(3, 10, (side,), temperatures, 300, 20)
     result = phaseline.analyze(scan, detectors=[])
     assert "metastable" in states(result)
     assert max(misses(result), default=0) < 1.5
-    monkeypatch.setattr("phaseline.analysis.pipeline.expose_metastable", lambda *_: None)
-    assert min(misses(phaseline.analyze(scan, detectors=[]))) > 2
+    # The control: the place where the energy jumps is not the transition.
+    jump = np.diff([run.samples["E"].mean() for run in scan.runs]).argmax()
+    assert not temperatures[jump] <= EXACT <= temperatures[jump + 1]
 
 
 @pytest.mark.parametrize(("q", "side", "width"), [(2, 32, 0.02), (3, 24, 0.01), (10, 10, 0.04)])

@@ -202,7 +202,7 @@ def test_a_run_marked_unthermalised_counts_if_it_visits_both_phases(first_order)
 
 def test_a_peak_that_falls_in_a_gap_spoils_neither_the_value_nor_the_order(first_order):
     scan = marked_unthermalised(first_order, 18, 0.706)
-    (run,) = [run for run in scan.runs if run.provenance]
+    (run,) = [run for run in scan.runs if run.is_thermalised is False]
     metastable = replace(
         run, samples=run.samples[run.samples.m < 0.3].sample(frac=1, random_state=0)
     )

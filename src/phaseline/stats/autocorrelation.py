@@ -1,4 +1,4 @@
-"""How long a chain remembers, and whether it has settled."""
+"""The integrated autocorrelation time, the error of a mean, and the burn-in."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ _ROUNDING = 1e-12
 def integrated_time(series: ArrayLike) -> float:
     """tau = 1/2 + the sum of the autocorrelations, in samples: n / (2 tau) are independent.
 
-    Lags are added in ranges that double, until one sums to zero or less. A faint, slow tail
+    The window is Geyer's initial positive sequence (Stat. Sci. 7, 473 (1992)), but over ranges
+    of lags that double, and not over pairs: it ends where one sums to zero or less. The bias is
+    removed as in Wolff, Comput. Phys. Commun. 156, 143 (2004). A faint, slow tail
     is lost in the noise of any one lag, but stands out in a range as long as itself.
     Noise can pass for such a tail, so the estimate errs long more than it errs short.
     """
@@ -35,7 +37,7 @@ def integrated_time(series: ArrayLike) -> float:
 
 
 def error_of_mean(series: ArrayLike) -> float:
-    """The standard error of the mean of a chain of two samples or more."""
+    """sqrt(2 tau var / n), for a chain of two samples or more."""
     values = np.asarray(series, dtype=np.float64)
     return math.sqrt(2 * integrated_time(values) * values.var(ddof=1) / len(values))
 
@@ -63,8 +65,8 @@ def drift(series: ArrayLike) -> float:
 def transient_length(series: ArrayLike) -> int:
     """How many samples at the start are out of equilibrium: none, and at most half of them.
 
-    The candidate is the cut that minimises the naive error of the remaining mean. It is
-    doubled, because a transient goes on below the noise.
+    The candidate minimises the naive error of the remaining mean: the MSER rule of White,
+    Simulation 69, 323 (1997). It is doubled, because a transient goes on below the noise.
     """
     values = np.asarray(series, dtype=np.float64)
     half = len(values) // 2

@@ -1,4 +1,7 @@
-"""Where Binder cumulants of different sizes cross, and marks around that."""
+"""Binder cumulants, U = 1 - <x^4> / (3 <x^2>^2), and where those of two sizes cross.
+
+Binder, Z. Phys. B 43, 119 (1981).
+"""
 
 from __future__ import annotations
 
@@ -61,25 +64,25 @@ def crossings(
 
 
 def pseudocritical_about(
-    crossing: BinderCrossing, traces: Sequence[BootstrapCurve]
+    crossing: BinderCrossing, curves: Sequence[BootstrapCurve]
 ) -> list[PseudoCritical]:
     """Where each size passes the same three levels, which the two largest reach."""
     way = 1 if crossing.disordered > crossing.ordered else -1
     offsets = _LEVELS * (ORDERED - crossing.level)
-    for trace in traces[-2:]:
-        on_ordered_side = way * (trace.couplings - crossing.coupling) < 0
+    for curve in curves[-2:]:
+        on_ordered_side = way * (curve.couplings - crossing.coupling) < 0
         reach = [
-            trace.values[on_ordered_side].max(initial=crossing.level),
-            trace.values[~on_ordered_side].min(initial=crossing.level),
+            curve.values[on_ordered_side].max(initial=crossing.level),
+            curve.values[~on_ordered_side].min(initial=crossing.level),
         ]
         offsets = offsets.clip(0.7 * (reach[1] - crossing.level), 0.7 * (reach[0] - crossing.level))
-    return [_pseudocritical(trace, crossing, crossing.level + offsets, way) for trace in traces]
+    return [_pseudocritical(curve, crossing, crossing.level + offsets, way) for curve in curves]
 
 
 def _pseudocritical(
-    trace: BootstrapCurve, crossing: BinderCrossing, levels: Array, way: int
+    curve: BootstrapCurve, crossing: BinderCrossing, levels: Array, way: int
 ) -> PseudoCritical:
-    couplings, resamples = trace.fine.couplings[::way], trace.fine.resamples[:, ::way]
+    couplings, resamples = curve.fine.couplings[::way], curve.fine.resamples[:, ::way]
     # Start from the nearest coupling on the ordered side that is clear of the highest level.
     before = way * (couplings - crossing.coupling) < 0
     clear = np.flatnonzero(before & (resamples[0] - 4 * bootstrap_error(resamples) > levels[0]))
@@ -88,8 +91,8 @@ def _pseudocritical(
         first_fall(couplings[start:], resamples[:, start:] - level) for level in levels[::way]
     ]
     # As measured by thinning reweighted Potts cumulants to coarse grids.
-    return PseudoCritical.on(trace, np.column_stack(passes), lambda coarseness: 0.02 * coarseness)
+    return PseudoCritical.on(curve, np.column_stack(passes), lambda coarseness: 0.02 * coarseness)
 
 
-def _interpolation_doubt(trace: BootstrapCurve, couplings: Array) -> Array:
-    return trace.at(couplings)[0] - np.interp(couplings, trace.couplings, trace.values)
+def _interpolation_doubt(curve: BootstrapCurve, couplings: Array) -> Array:
+    return curve.at(couplings)[0] - np.interp(couplings, curve.couplings, curve.values)

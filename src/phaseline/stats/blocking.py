@@ -1,4 +1,8 @@
-"""Errors from blocks of a chain: the jackknife, and the blocks that train and validate."""
+"""The blocked jackknife of the classifier protocol, and the blocks that train and validate.
+
+Efron, *The Jackknife, the Bootstrap and Other Resampling Plans* (SIAM, 1982); block sizes double
+as in Flyvbjerg and Petersen, J. Chem. Phys. 91, 461 (1989).
+"""
 
 from __future__ import annotations
 

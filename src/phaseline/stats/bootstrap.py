@@ -1,7 +1,9 @@
-"""Estimates that carry their errors through any later arithmetic.
+"""The block bootstrap, which carries errors through any later arithmetic.
 
-`Draws` has the estimate at index 0 of its first axis. The other `REDRAWS` entries are what other
-chains might have given: each block of each chain enters with a random weight.
+`Resamples` has the estimate at index 0 of its first axis. In each of the other `RESAMPLES`
+entries, every block of every chain enters with a random Gaussian weight. This is the multiplier
+form (Shao, J. Am. Stat. Assoc. 105, 218 (2010)) of the block bootstrap (Kuensch, Ann. Stat. 17,
+1217 (1989)).
 """
 
 from __future__ import annotations
@@ -43,7 +45,7 @@ def significance(resamples: Resamples) -> Any:
 class Blocks:
     edges: NDArray[np.intp]
     changes: NDArray[np.float64]
-    """Of each block's weight in each redraw. Shape (REDRAWS, blocks)."""
+    """Of each block's weight in each resample. Shape (REDRAWS, blocks)."""
 
     @classmethod
     def of(
@@ -74,7 +76,7 @@ class Blocks:
 
 @dataclass(frozen=True)
 class BootstrapCurve:
-    """A quantity at increasing couplings. `resamples` has the shape (draws, couplings)."""
+    """A quantity at increasing couplings. `resamples` has the shape (resamples, couplings)."""
 
     couplings: Array
     resamples: Resamples

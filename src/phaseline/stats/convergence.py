@@ -1,4 +1,7 @@
-"""Whether chains can be trusted: cut their thermalisation, and name what is still wrong."""
+"""Whether chains are in equilibrium: their burn-in, and what is still wrong after it.
+
+The halves of a chain are compared as by Geweke, in *Bayesian Statistics 4* (Oxford, 1992).
+"""
 
 from __future__ import annotations
 
@@ -121,11 +124,9 @@ def r_hat(replicas: Sequence[Series]) -> float | None:
     """The rank-normalised split R-hat of the worst series. None if nothing varies.
 
     R^2 = (n - 1) / n + B / W, for halves of n samples, the variance B of their means, and their
-    mean variance W. Vehtari, Gelman, Simpson, Carpenter and Buerkner, Bayesian Anal. 16, 667 (2021).
+    mean variance W. Vehtari and others, Bayesian Anal. 16, 667 (2021).
     """
-    from scipy.special import (
-        ndtri,  # A simulation's workers import this module, and must start fast.
-    )
+    from scipy.special import ndtri  # Late, since a simulation's workers must start fast.
 
     length = min(len(values) for each in replicas for values in each.values()) // 2
     found = []

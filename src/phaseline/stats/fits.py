@@ -1,4 +1,8 @@
-"""Finite-size scaling of marks: how fast they close up, and where they meet at infinite size."""
+"""Finite-size scaling of pseudo-critical points: how fast they close up, and where they meet.
+
+Fisher and Barber, Phys. Rev. Lett. 28, 1516 (1972). The fits are averaged by their evidence, as
+in Jay and Neil, Phys. Rev. D 103, 114502 (2021).
+"""
 
 from __future__ import annotations
 

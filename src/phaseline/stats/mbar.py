@@ -1,6 +1,9 @@
-"""Multi-histogram reweighting without bins, with block errors and memory linear in the samples.
+"""Multistate reweighting without bins, with block errors and memory linear in the samples.
 
-The action is linear: S = coefficients . terms. One chain gives the single-histogram method.
+The free energies solve exp(-f_k) = sum_n exp(-S_k(x_n)) / sum_j N_j exp(f_j - S_j(x_n)).
+Ferrenberg and Swendsen, Phys. Rev. Lett. 63, 1195 (1989); Shirts and Chodera, J. Chem. Phys. 129,
+124105 (2008). The action is linear: S = coefficients . terms. One chain gives the
+single-histogram method.
 """
 
 from __future__ import annotations

@@ -1,7 +1,8 @@
-"""Marks on a curve: couplings that all move to a transition as the size grows.
+"""Pseudo-critical points: couplings that all move to a transition as the size grows.
 
 A peak has three: where it passes `FLANK` of its height on either side, and its top. A Binder
-cumulant has three too: where it passes three levels about its crossing.
+cumulant has three too: where it passes three levels about its crossing. Each shifts as
+size^(-1/nu): Ferrenberg and Landau, Phys. Rev. B 44, 5081 (1991).
 """
 
 from __future__ import annotations
@@ -35,14 +36,14 @@ class PseudoCritical:
 
     @classmethod
     def on(
-        cls, trace: BootstrapCurve, resamples: Resamples, roughness: Callable[[float], float]
+        cls, curve: BootstrapCurve, resamples: Resamples, roughness: Callable[[float], float]
     ) -> PseudoCritical:
-        """`roughness` turns the nodes' spacing over the marks' into an error, in spacings."""
+        """`roughness` turns the nodes' spacing, over that of these, into an error in spacings."""
         missing = np.isnan(resamples)
         known = ~missing[0] & (missing.mean(axis=0) <= _MOST_MISSING)
         values = np.where(known, resamples[0], np.nan)
         # One coarse gap spoils all three: the height of a peak in it sets its flanks' level.
-        step = trace.step_at(values[known]).max(initial=0)
+        step = curve.step_at(values[known]).max(initial=0)
         reach = np.ptp(values[known]) / (known.sum() - 1) if known.sum() > 1 else 0
         doubt = step * min(max(roughness(step / (reach + 1e-3 * step + 1e-300)), 0.01), 0.35)
         return cls(values, np.cov(np.nan_to_num(resamples[1:] - values).T), np.full(3, doubt))
@@ -86,9 +87,9 @@ class Peak:
     node: int
 
 
-def find_peaks(trace: BootstrapCurve, least_sigmas: float = PEAK_SIGMAS) -> list[Peak]:
+def find_peaks(curve: BootstrapCurve, least_sigmas: float = PEAK_SIGMAS) -> list[Peak]:
     """Of a variance or the like, whose square root has more even errors."""
-    roots, values = np.sign(trace.resamples) * np.sqrt(np.abs(trace.resamples)), trace.values
+    roots, values = np.sign(curve.resamples) * np.sqrt(np.abs(curve.resamples)), curve.values
     is_top = (values[1:-1] > np.maximum(values[:-2], 0)) & (values[1:-1] >= values[2:])
     tops = [
         node
@@ -97,14 +98,14 @@ def find_peaks(trace: BootstrapCurve, least_sigmas: float = PEAK_SIGMAS) -> list
     ]
     bounds = [0, *tops, len(values) - 1]
     valleys = [
-        trace.couplings[first + np.argmin(values[first : last + 1])]
+        curve.couplings[first + np.argmin(values[first : last + 1])]
         for first, last in pairwise(bounds)
     ]
     peaks = []
     for node, (low, high) in zip(tops, pairwise(valleys), strict=True):
-        roughness = _roughness if _is_sampled(trace, node, low, high) else _unresolved
+        roughness = _roughness if _is_sampled(curve, node, low, high) else _unresolved
         peaks.append(
-            Peak(PseudoCritical.on(trace, _top_and_flanks(trace.fine, low, high), roughness), node)
+            Peak(PseudoCritical.on(curve, _top_and_flanks(curve.fine, low, high), roughness), node)
         )
     return [peak for peak in peaks if peak.pseudocritical.known[1]]
 
@@ -121,7 +122,7 @@ def _standing(roots: Resamples, node: int) -> float:
 
 
 def first_fall(couplings: Array, excess: Resamples) -> Array:
-    """Where each draw first falls to zero; not a number if it starts there or never does."""
+    """Where each resample first falls to zero; not a number if it starts there or never does."""
     after, resamples = np.argmax(excess <= 0, axis=1), np.arange(len(excess))
     above, below = excess[resamples, after - 1], excess[resamples, after]
     with np.errstate(all="ignore"):
@@ -131,10 +132,10 @@ def first_fall(couplings: Array, excess: Resamples) -> Array:
     return np.where(after > 0, found, np.nan)
 
 
-def _is_sampled(trace: BootstrapCurve, node: int, low: float, high: float) -> bool:
+def _is_sampled(curve: BootstrapCurve, node: int, low: float, high: float) -> bool:
     """One or two high nodes may be the feet of a peak of any width."""
-    values = trace.values[(trace.couplings >= low) & (trace.couplings <= high)]
-    return int(np.sum(values > 0.35 * trace.values[node] + 0.65 * values.min())) > 2
+    values = curve.values[(curve.couplings >= low) & (curve.couplings <= high)]
+    return int(np.sum(values > 0.35 * curve.values[node] + 0.65 * values.min())) > 2
 
 
 def _unresolved(coarseness: float) -> float:

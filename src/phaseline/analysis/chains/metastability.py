@@ -32,7 +32,7 @@ def expose_metastable(points: Sequence[Point], path: ActionPath) -> list[Point] 
     late = np.array(
         [each[np.linspace(len(each) // 2, len(each) - 1, _SAMPLES, dtype=int)] for each in terms]
     )
-    # A broken run is no witness: it is too short, or frozen, or where no settled chain ever is.
+    # A broken run is no witness: it is too short, or frozen, or where no stationary chain ever is.
     settled = np.vstack(
         [t for t, c in zip(terms, chains, strict=True) if not c.convergence.problem]
     )

@@ -157,7 +157,7 @@ def _comparable(chain: CheckedRun, series: Series) -> Series:
 
 
 def _reinstate(point: Point, points: Sequence[Point], watch: Callable[[Run], Series]) -> Point:
-    """A settled chain that visits the states on both sides, which differ, is not metastable."""
+    """A stationary chain that visits the states on both sides, which differ, is not metastable."""
     if not any(chain.convergence.has(Cause.NOT_THERMALISED) for chain in point.chains):
         return point
     below = [other for other in points if other.is_equilibrated and other.coupling < point.coupling]

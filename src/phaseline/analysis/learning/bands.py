@@ -107,11 +107,11 @@ def _reweight(
             means = piece.means(powers)
             for index, (centre, level) in enumerate(zip(centres, levels, strict=True)):
                 first, second = means[..., 2 * index], means[..., 2 * index + 1]
-                traces = (
+                curves = (
                     BootstrapCurve(piece.couplings, first + centre),
                     BootstrapCurve(piece.couplings, second - first**2),
                 )
-                bands[index].append(_band(traces[0], traces[1], piece.effective_samples, level))
+                bands[index].append(_band(curves[0], curves[1], piece.effective_samples, level))
     return bands
 
 

@@ -1,4 +1,7 @@
-"""The `cnn` detector: where an Ising-trained network reads its own critical temperature."""
+"""The `cnn` detector: where an Ising-trained network reads its own critical temperature.
+
+After arXiv:2104.03632.
+"""
 
 from __future__ import annotations
 

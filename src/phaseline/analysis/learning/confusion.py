@@ -1,4 +1,7 @@
-"""Learning by confusion: label the points by a trial boundary, and see how well that is learnt."""
+"""Learning by confusion: label the points by a trial boundary, and see how well that is learnt.
+
+van Nieuwenburg, Liu and Huber, Nat. Phys. 13, 435 (2017).
+"""
 
 from __future__ import annotations
 
@@ -21,7 +24,7 @@ _NARROWEST_GAP = 0.75
 
 
 def learn_by_confusion(data: Dataset) -> Confusion | None:
-    """None with fewer than four trusted points, which have no interior boundary."""
+    """None with fewer than four equilibrated points, which have no interior boundary."""
     couplings = data.couplings
     if (count := len(couplings)) < 4:
         return None

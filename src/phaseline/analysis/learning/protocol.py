@@ -1,4 +1,7 @@
-"""The paper's protocol for one detector: train on the ends, validate, score, locate."""
+"""The classifier protocol for one detector: train on the ends, validate, score, locate.
+
+From *Machine learning in phase transition analysis of lattice quantum gravity*, arXiv:2510.02159.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,7 @@ if TYPE_CHECKING:
 RETRAININGS = 12
 TRAINING_ROWS = 1000
 """From each end, counting symmetry copies."""
-_PROBE_ROWS = 400
+_PROBE_ROWS, _ALL_PROBE_ROWS = 400, 12_000
 _CHUNK_ROWS = 4096
 
 
@@ -87,9 +90,8 @@ def _training_error(
     Each retraining scores only a probe of each point, to see how far it moves the full mean.
     """
     rng = np.random.default_rng(1)
-    probes = [
-        _thin(rows, np.arange(len(rows)), _PROBE_ROWS, rng) for rows in data.equilibrated_rows
-    ]
+    limit = min(_PROBE_ROWS, _ALL_PROBE_ROWS // len(mean.values))
+    probes = [_thin(rows, np.arange(len(rows)), limit, rng) for rows in data.equilibrated_rows]
 
     def probe(trained: Scorer) -> NDArray[np.float64]:
         return np.array([scores.mean() for scores in score(trained, probes, pool)])

@@ -26,7 +26,7 @@ _LEAST_NODES_PER_GAP = 6
 _TUNING_STEPS = 3
 
 Quantities = Callable[[CheckedRun], Array]
-"""A chain's samples after its cut, with a column for each quantity."""
+"""A chain's samples after its burn-in, with a column for each quantity."""
 
 
 class OverlapRange:
@@ -111,7 +111,7 @@ class IsolatedPoint:
 @dataclass(frozen=True)
 class Reweighter:
     points: Sequence[Point]
-    """The trusted ones."""
+    """The equilibrated ones."""
     reweighting: Reweighting
     path: ActionPath | None = None
     """Where the action passed its check."""
@@ -142,7 +142,7 @@ class Reweighter:
 
     @cached_property
     def pieces(self) -> Sequence[OverlapRange | IsolatedPoint]:
-        """Solved on first use: an ensemble that holds a metastable chain is never used."""
+        """Solved on first use: a reweighter that holds a metastable chain is never used."""
         if self.path is None:
             return [IsolatedPoint(point) for point in self.points]
         if self.reach is not None:
@@ -154,11 +154,11 @@ class Reweighter:
         return np.concatenate([piece.couplings for piece in self.pieces])
 
     def means(self, quantities: Quantities) -> Resamples:
-        """At `couplings`. Shape (draws, couplings, quantities)."""
+        """At `couplings`. Shape (resamples, couplings, quantities)."""
         return np.concatenate([piece.means(quantities) for piece in self.pieces], axis=1)
 
     def means_near(self, coupling: float, quantities: Quantities) -> Resamples:
-        """At the closest of `couplings`. Shape (draws, quantities)."""
+        """At the closest of `couplings`. Shape (resamples, quantities)."""
         piece = min(self.pieces, key=lambda piece: np.abs(piece.couplings - coupling).min())
         node = int(np.abs(piece.couplings - coupling).argmin())
         return piece.means(quantities, slice(node, node + 1))[:, 0]
@@ -178,7 +178,7 @@ class Reweighter:
 
 
 def point_means(point: Point, quantities: Iterable[Array]) -> Resamples:
-    """Of each usable chain's quantities, without reweighting. Shape (draws, quantities)."""
+    """Of each counted chain's quantities, without reweighting. Shape (resamples, quantities)."""
     rng, parts, samples = np.random.default_rng(_seed(point)), [], 0
     for chain, values in zip(point.counted, quantities, strict=True):
         blocks = Blocks.of(
@@ -191,7 +191,7 @@ def point_means(point: Point, quantities: Iterable[Array]) -> Resamples:
 
 
 def _seed(point: Point) -> int:
-    """Points need redraws of their own, and the same ones for every quantity."""
+    """Points need resamples of their own, and the same ones for every quantity."""
     return abs(hash((point.coupling, sum(len(chain.run.samples) for chain in point.chains))))
 
 
@@ -215,5 +215,6 @@ def _nodes(points: Sequence[Point], all_points: int) -> Array:
     per_gap = max(
         math.ceil(_NODES / all_points), min(_LEAST_NODES_PER_GAP, 4 * _NODES // all_points)
     )
+    per_gap = 1 if points[0].is_pooled else per_gap
     places = np.arange((len(points) - 1) * per_gap + 1) / per_gap
     return np.interp(places, range(len(points)), [point.coupling for point in points])

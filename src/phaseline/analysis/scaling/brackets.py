@@ -9,7 +9,7 @@ import numpy as np
 
 from phaseline.curves import NEIGHBOURS, Curves, PointState
 from phaseline.result.verdict import ScalingSeries
-from phaseline.stats.arrays import Interval
+from phaseline.stats.arrays import Array, Interval
 from phaseline.stats.estimate import Estimate
 
 _JUMP_DISTANCE, _JUMP_FACTOR = 5.0, 3.0
@@ -37,7 +37,11 @@ def jump_near(size: Curves, position: Estimate) -> Interval | None:
     ]
     if not near:
         return None
-    gap = max(near, key=lambda gap: slopes[gap])
+    return jump_over(max(near, key=lambda gap: slopes[gap]), couplings, slopes)
+
+
+def jump_over(gap: int, couplings: Array, slopes: Array) -> Interval | None:
+    """`slopes` are the distances between neighbours, in standard deviations, over their gaps."""
     if slopes[gap] * (couplings[gap + 1] - couplings[gap]) < _JUMP_DISTANCE:
         return None
     for first, last in [(gap, gap), (gap - 1, gap), (gap, gap + 1)]:

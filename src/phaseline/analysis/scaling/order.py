@@ -1,4 +1,7 @@
-"""The order of a transition, from raw observables and never from probabilities."""
+"""The order of a transition, from raw observables and never from probabilities.
+
+A dip between two peaks that deepens with size: Lee and Kosterlitz, Phys. Rev. Lett. 65, 137 (1990).
+"""
 
 from __future__ import annotations
 
@@ -68,7 +71,7 @@ def _histogram(size: float | None, density: BootstrapCurve) -> PeakHistogram:
 
 
 def _dips(logs: Array) -> Array:
-    """For each draw, at the place where the estimate lies deepest below its concave hull."""
+    """For each resample, at the place where the estimate lies deepest below its concave hull."""
     if logs.shape[1] < 3:
         return np.zeros(len(logs))
     slopes = isotonic_regression(np.diff(logs[0]), increasing=False)
