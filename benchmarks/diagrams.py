@@ -22,6 +22,7 @@ def ising(first_seed: int = 3000, repeats: int = 12):
         "four anchors": {name: place for name, place in anchors.items() if name != "stripes y"},
     }
     right, wrong, misses = dict.fromkeys(cases, 0), dict.fromkeys(cases, 0), {c: [] for c in cases}
+    widened = dict.fromkeys(cases, 0)
     for seed in range(first_seed, first_seed + repeats):
         shift = np.random.default_rng(seed).uniform(-0.08, 0.08, 2)
         scan = planes.ising_plane(planes.grid(12, low=-0.88, high=0.88) + shift, [32], seed)
@@ -32,11 +33,13 @@ def ising(first_seed: int = 3000, repeats: int = 12):
             right[case] += is_named and (len(diagram.phases), len(diagram.boundaries)) == (5, 4)
             wrong[case] += planes.misplaced(diagram, planes.ising_phase)
             misses[case] += [planes.ising_miss(c) for b in diagram.boundaries for c in b.crossings]
+            widened[case] += sum(bool(c.jump) for b in diagram.boundaries for c in b.crossings)
     for case, found in misses.items():
         inside = [each for each in found if each is not None]
         print(
             f"{case}: right in {right[case]} of {repeats}; {wrong[case]} of {144 * repeats} points "
             f"misplaced; {len(inside)} of {len(found)} brackets cover; "
+            f"{widened[case]} are widened; "
             f"rms distance in those {np.sqrt(np.mean(np.square(inside))):.3f}"
         )
 

@@ -54,7 +54,7 @@ class Site:
     """Several where its starts end in different phases."""
     state: SiteState
     is_on_boundary: bool
-    """It lies inside the bracket of a crossing, so its phase is uncertain."""
+    """It lies where the runs change from one phase to another, so it is typical of neither."""
     means: Mapping[str, float]
     """Of each invariant feature, over its starts."""
     point: Point = field(repr=False)
@@ -72,6 +72,8 @@ class Crossing:
     """Of the scan along this line through all sizes, where that was made."""
     limit: tuple[str, Estimate] | None = None
     """The coupling of that scan and its value at infinite size, for a transition."""
+    jump: tuple[Place, Place] | None = None
+    """Where the runs change phase, if the bracket is wider than that to allow for hysteresis."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ def test_a_geometric_axis_shows_a_jump_and_invents_none(tmp_path, jump):
     places = list(product(np.geomspace(1e-3, 1, 12), np.linspace(0, 1, 6)))
     scan = plane(lambda a, b: [3 * np.log(a) + jump * (a > 0.03), 10 * b], places)
     result = phaseline.analyze(scan, coupling="a,b")
-    brackets = [each.bracket for line in result.diagram.boundaries for each in line.crossings]
+    brackets = [each.jump for line in result.diagram.boundaries for each in line.crossings]
     assert len(brackets) == (6 if jump else 0)
     assert all(0.01 < low[0] < 0.03 < high[0] < 0.1 for low, high in brackets)
     if jump:

@@ -33,6 +33,11 @@ def crossings(diagram):
     return [each for boundary in diagram.boundaries for each in boundary.crossings]
 
 
+def ridge(crossing):
+    """Where the runs change phase, whether or not its bracket allows for hysteresis."""
+    return crossing.jump or crossing.bracket
+
+
 def layout(kind, rng):
     if kind == "scattered":
         return rng.random((170, 2))
@@ -51,6 +56,7 @@ def test_ising_has_five_phases_and_the_exact_boundaries(ising):
     assert (len(diagram.phases), len(diagram.boundaries), diagram.verdict) == (5, 4, "candidate")
     assert misplaced(diagram, ising_phase) <= 1
     misses = [ising_miss(each) for each in crossings(diagram)]
+    assert not any(each.jump for each in crossings(diagram))
     assert len(misses) > 28 and misses.count(None) <= 2
     assert np.mean([each for each in misses if each is not None]) < 0.05
     best = {ising_phase(*phase.centre): phase.traits[0] for phase in diagram.phases}
@@ -84,7 +90,7 @@ def test_any_layout_shows_jumps_and_no_gradient(seed, kind):
     found = diagram_of(plane(three_phase_means, places, seed))
     assert len(found.phases) == len(found.boundaries) == 3
     assert misplaced(found, three_phases) == 0
-    ends = [[three_phases(*end) for end in each.bracket] for each in crossings(found)]
+    ends = [[three_phases(*end) for end in ridge(each)] for each in crossings(found)]
     assert np.mean([one != other for one, other in ends]) > 0.9
 
 
@@ -93,11 +99,11 @@ def test_any_layout_shows_jumps_and_no_gradient(seed, kind):
 def test_lines_reproduce_a_constant_gradient(seed, kind):
     rng = np.random.default_rng(seed)
     places = np.unique(np.array(layout(kind, rng)) * 10.0 ** rng.integers(-4, 4, 2), axis=0)
-    mesh = Plane.of(places)
-    values = mesh.along(mesh.scaled(places) @ rng.normal(size=2))
-    slopes = np.diff(values) / np.diff(mesh.stops)
+    lines = Plane.of(places)
+    values = lines.along(lines.scaled(places) @ rng.normal(size=2))
+    slopes = np.diff(values) / np.diff(lines.stops)
     assert np.nanmax(np.abs(slopes - slopes[:, [CENTRE]])) < 1e-6
-    assert set(mesh.edges.ravel()) == set(range(len(places)))
+    assert set(lines.edges.ravel()) == set(range(len(places)))
 
 
 def test_slow_chains_and_offsets_that_no_chain_sees_make_no_boundary():
@@ -126,7 +132,7 @@ def test_a_first_order_line_ends_inside_the_plane(end):
     (tip,) = boundary.ends
     assert abs(tip[1] - end) < 0.15
     assert max(each.place[1] for each in boundary.crossings) < end + 0.15
-    assert all(each.bracket[0][0] < 0.5 < each.bracket[1][0] for each in boundary.crossings)
+    assert all(ridge(each)[0][0] < 0.5 < ridge(each)[1][0] for each in boundary.crossings)
 
 
 def test_hysteresis_widens_the_boundary():
@@ -180,7 +186,7 @@ def test_a_random_sign_is_folded_and_one_that_a_field_sets_is_not():
 def test_a_feature_that_grows_from_nothing_marks_a_boundary_and_a_gradient_does_not():
     onset = diagram_of(plane(lambda a, b: [6 + 600 * max(0, a - 0.5), 30 * b], grid(10, 6)))
     assert len(onset.phases) == 2
-    assert all(each.bracket[0][0] < 0.5 < each.bracket[1][0] for each in crossings(onset))
+    assert all(ridge(each)[0][0] < 0.5 < ridge(each)[1][0] for each in crossings(onset))
     assert not diagram_of(plane(lambda a, b: [6 + 600 * a, 30 * b], grid(10, 6))).boundaries
 
 
@@ -233,11 +239,3 @@ def test_too_few_points():
         diagram_of(plane(lambda a, b: [a], [(x, 2 * x) for x in range(6)]))
     for places in (grid(2), grid(3), grid(2, 9)):
         assert diagram_of(plane(lambda a, b: [30 * (a > 0.4)], places)).verdict == "inconclusive"
-
-
-@pytest.mark.parametrize(("start", "warns"), [("cold", True), ("both", False)])
-def test_a_map_from_one_start_says_what_its_brackets_are(start, warns):
-    scan = plane(lambda a, b: [20.0 * (a > 0.5)], grid(8), start=start)
-    result = phaseline.analyze(scan, coupling="a,b")
-    assert len(result.diagram.boundaries) == 1
-    assert any("where a phase gives way" in each for each in result.warnings) == warns

@@ -25,24 +25,44 @@ _CLEARANCE = 2
 
 
 @dataclass(frozen=True)
+class Cut:
+    """Where a crossing lies on the plane."""
+
+    edge: int
+    layer: int
+    first: int
+    """The stop of the edge's line at which its ridge begins."""
+    last: int
+    is_torn: Mask
+    """For each point: whether one start ends on each side of the ridge."""
+
+
+@dataclass(frozen=True)
 class Line:
     """A boundary whose regions have no names yet."""
 
     regions: tuple[int, int]
     feature: str
     crossings: list[Crossing]
-    edges: list[int]
-    """Of the mesh, for each crossing."""
-    links: list[tuple[int, int]]
+    cuts: list[Cut]
+    """For each crossing."""
     ends: list[Place]
     covered: set[int]
-    """The points inside its brackets."""
+    """The points on its ridge."""
+
+    def course(self, plane: Plane) -> list[tuple[int, int]]:
+        """The pairs of crossings that follow each other: a minimum spanning tree of near ones."""
+        places = plane.scaled(np.array([each.place for each in self.crossings]))
+        distances = np.linalg.norm(places[:, None] - places, axis=2) + 1e-9
+        reach = 2.5 * np.linalg.norm(plane.vectors, axis=1).max()
+        one, other = minimum_spanning_tree(distances * (distances < reach)).nonzero()
+        return list(zip(one.tolist(), other.tolist(), strict=True))
 
 
 @dataclass(frozen=True)
 class Tracer:
     states: States
-    mesh: Plane
+    plane: Plane
     ridges: Ridges
     labels: Indices
 
@@ -73,7 +93,7 @@ class Tracer:
         # The line also passes the map's margin, and a gap in its ridge, if the step is there.
         main = np.bincount(markers[is_ridge]).argmax()
         steps = np.abs(np.diff(ridges.channels[main].means[ridges.links[links]])[:, 0])
-        is_beside = self.mesh.touching(ridges.edges[links])[is_ridge].any(axis=0)
+        is_beside = self.plane.touching(ridges.edges[links])[is_ridge].any(axis=0)
         is_large = steps > 0.4 * np.median(steps[markers == main])
         is_kept = is_ridge | (is_large & (is_beside | ~ridges.is_testable[links]))
         is_open = ~(is_large | is_kept | is_beside) & ridges.is_testable[links]
@@ -83,7 +103,7 @@ class Tracer:
     def _inner_lines(self, is_border: Mask, covered: set[int]) -> Iterator[Line]:
         """Ridges that enclose nothing, such as a first-order line up to its critical point."""
         ridges = self.ridges
-        is_taken = is_border | np.isin(self.mesh.edges[ridges.edges], list(covered)).any(axis=1)
+        is_taken = is_border | np.isin(self.plane.edges[ridges.edges], list(covered)).any(axis=1)
         while True:
             is_free = ~self._widened(is_taken)
             chains = [
@@ -98,7 +118,7 @@ class Tracer:
             yield self._line(chain, channel, None)
 
     def _widened(self, is_taken: Mask) -> Mask:
-        points = self.mesh.edges[self.ridges.edges]
+        points = self.plane.edges[self.ridges.edges]
         for _ in range(_CLEARANCE):
             is_taken = np.isin(points, points[is_taken]).sum(axis=1) > 0
         return is_taken
@@ -108,15 +128,15 @@ class Tracer:
         if len(links) < FEWEST_OPEN_LINKS:
             return []
         edges = self.ridges.edges[links]
-        uphill = self.mesh.vectors[edges] * self.ridges.signs[links, channel, None]
-        count, parts = connected_components(self.mesh.touching(edges) & (uphill @ uphill.T >= 0))
+        uphill = self.plane.vectors[edges] * self.ridges.signs[links, channel, None]
+        count, parts = connected_components(self.plane.touching(edges) & (uphill @ uphill.T >= 0))
         chains = [links[parts == part] for part in range(count)]
         return [each for each in chains if self._length(each, channel) >= FEWEST_OPEN_LINKS]
 
     def _length(self, links: Indices, channel: int) -> int:
         """The most crossings that run side by side, so that a ridge's width does not count."""
-        edges = self._line(links, channel, None).edges
-        return int(np.bincount(np.abs(self.mesh.vectors[edges]).argmax(axis=1)).max())
+        edges = [cut.edge for cut in self._line(links, channel, None).cuts]
+        return int(np.bincount(np.abs(self.plane.vectors[edges]).argmax(axis=1)).max())
 
     def _best_channel(self, links: Indices, votes: Indices) -> int:
         """Of those with nearly the most ridges, a plain one with the largest relative step."""
@@ -131,52 +151,48 @@ class Tracer:
 
     def _line(self, links: Indices, channels: ArrayLike, open_edges: Indices | None) -> Line:
         """`open_edges` are those of a border that has no ridge. None for an inner line."""
-        mesh, ridges, covered = self.mesh, self.ridges, set()
-        found: dict[tuple[Place, Place], tuple[Crossing, int]] = {}
+        plane, ridges, covered = self.plane, self.ridges, set()
+        found: dict[tuple[Place, Place], tuple[Crossing, Cut]] = {}
         markers = np.broadcast_to(channels, links.shape)
-        lines = cache(lambda at, layer: ridges.channels[at].lines(self.states.layers[layer], mesh))
+        lines = cache(lambda at, layer: ridges.channels[at].lines(self.states.layers[layer], plane))
         for link, marker in zip(links, markers, strict=True):
             edge, layer = int(ridges.edges[link]), int(ridges.layers[link])
-            crossing, inside = self._crossing(edge, lines(marker, layer), layer)
-            found.setdefault(crossing.bracket, (crossing, edge))
-            covered |= inside
+            crossing, cut = self._crossing(edge, lines(marker, layer), layer)
+            found.setdefault(crossing.bracket, (crossing, cut))
+            covered |= set(plane.nearest(edge)[cut.first + 1 : cut.last].tolist())
         kept = _without_nested(list(found.values()))
-        crossings, edges = [each for each, _ in kept], [edge for _, edge in kept]
-        places = mesh.scaled(np.array([each.place for each in crossings]))
-        distances = np.linalg.norm(places[:, None] - places, axis=2) + 1e-9
-        reach = 2.5 * np.linalg.norm(mesh.vectors, axis=1).max()
-        pairs = np.transpose(minimum_spanning_tree(distances * (distances < reach)).nonzero())
+        crossings = [each for each, _ in kept]
+        places = plane.scaled(np.array([each.place for each in crossings]))
         low, high = np.sort(self.labels[self.ridges.links[links[0]]]).tolist()
         return Line(
             (low, high),
             ridges.channels[np.bincount(markers).argmax()].feature,
             crossings,
-            edges,
-            [(one, other) for one, other in pairs.tolist()],
+            [cut for _, cut in kept],
             [crossings[index].place for index in self._ends(places, open_edges)],
             covered,
         )
 
     def _ends(self, places: Array, open_edges: Indices | None) -> list[int]:
-        mesh = self.mesh
+        plane = self.plane
         if open_edges is not None:
-            middles = mesh.scaled(mesh.places)[mesh.edges[open_edges]].mean(axis=1)
+            middles = plane.scaled(plane.places)[plane.edges[open_edges]].mean(axis=1)
             if len(middles) < 2:
                 return []
             return [int(np.linalg.norm(places[:, None] - middles, axis=2).min(axis=1).argmin())]
         distances = np.linalg.norm(places[:, None] - places, axis=2)
         tips = np.unravel_index(distances.argmax(), distances.shape)
-        margin = 1.1 * np.median(np.linalg.norm(mesh.vectors, axis=1))
+        margin = 1.1 * np.median(np.linalg.norm(plane.vectors, axis=1))
         return [int(tip) for tip in tips if np.abs(places[tip] - 0.5).max() < 0.5 - margin]
 
-    def _crossing(self, edge: int, lines: Lines, layer: int) -> tuple[Crossing, set[int]]:
+    def _crossing(self, edge: int, lines: Lines, layer: int) -> tuple[Crossing, Cut]:
         """Its bracket holds the whole ridge, and the points whose starts end on both sides."""
-        stops, points = self.mesh.stops[edge], self.mesh.nearest(edge)
+        stops, points = self.plane.stops[edge], self.plane.nearest(edge)
         first, last, centre = extent(stops, lines.values[edge], lines.spreads[edge])
-        is_equilibrated = self.states.is_equilibrated[
-            self.states.layers[layer, points[[first, last]]]
-        ].all()
-        is_torn = self._is_torn(edge, layer)[points] & ~np.isnan(stops)
+        ends = self.states.layers[layer, points[[first, last]]]
+        is_equilibrated = bool(self.states.is_equilibrated[ends].all())
+        torn_points = self._is_torn(edge, layer)
+        is_torn = torn_points[points] & ~np.isnan(stops)
         while is_torn[first] and first > 0 and not np.isnan(stops[first - 1]):
             first -= 1
         while is_torn[last] and last + 1 < len(stops) and not np.isnan(stops[last + 1]):
@@ -184,15 +200,15 @@ class Tracer:
         has_hysteresis = bool(is_torn[first : last + 1].any())
         centre = (stops[first] + stops[last]) / 2 if has_hysteresis else centre
         low, high, place = (
-            self.mesh.place_at(edge, at) for at in (stops[first], stops[last], centre)
+            self.plane.place_at(edge, at) for at in (stops[first], stops[last], centre)
         )
-        inside = set(points[first + 1 : last].tolist())
-        return Crossing(place, (low, high), bool(is_equilibrated), has_hysteresis), inside
+        cut = Cut(edge, layer, first, last, torn_points)
+        return Crossing(place, (low, high), is_equilibrated, has_hysteresis), cut
 
     def _is_torn(self, edge: int, layer: int) -> Mask:
         """For each point: whether one start ends on each side of this edge."""
         means, layers = self.states.standardised, self.states.layers
-        one, other = layers[layer, self.mesh.edges[edge]]
+        one, other = layers[layer, self.plane.edges[edge]]
 
         def spans(jump: Array) -> Mask:
             return np.ptp(means[layers] @ jump, axis=0) > 0.5 * jump @ jump
@@ -207,7 +223,7 @@ class Tracer:
         return is_halfway | (near[layers].any(axis=0) & far[layers].any(axis=0))
 
 
-def _without_nested(found: list[tuple[Crossing, int]]) -> list[tuple[Crossing, int]]:
+def _without_nested(found: list[tuple[Crossing, Cut]]) -> list[tuple[Crossing, Cut]]:
     """Two edges of one ridge on one row make one crossing: that with the wider bracket."""
 
     def holds(outer: Crossing, inner: Crossing) -> bool:
@@ -218,6 +234,4 @@ def _without_nested(found: list[tuple[Crossing, int]]) -> list[tuple[Crossing, i
             and bool(((box[0] <= ends) & (ends <= box[1])).all())
         )
 
-    return [
-        (each, edge) for each, edge in found if not any(holds(other, each) for other, _ in found)
-    ]
+    return [(each, cut) for each, cut in found if not any(holds(other, each) for other, _ in found)]

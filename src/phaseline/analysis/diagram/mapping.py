@@ -8,6 +8,7 @@ import numpy as np
 
 from phaseline.action import Expression
 from phaseline.analysis.diagram.boundaries import Line, Tracer
+from phaseline.analysis.diagram.hysteresis import allowing_for_hysteresis
 from phaseline.analysis.diagram.phases import describe_phases, join_regions
 from phaseline.analysis.diagram.plane import Plane, mapped_size
 from phaseline.analysis.diagram.regions import find_regions
@@ -42,21 +43,22 @@ def map_phases(
     if not invariants.names:
         raise PhaselineError("no observable can serve as a feature, so there is nothing to map")
     states = States.of(runs, couplings, invariants)
-    mesh = Plane.of(states.places)
-    ridges = Ridges.of(states, mesh)
+    plane = Plane.of(states.places)
+    ridges = Ridges.of(states, plane)
     placed = [
         (name, (place[couplings[0]], place[couplings[1]]))
         for name, places in anchors.items()
         for place in places
     ]
-    anchored, warnings = _anchored_states(placed, states, mesh)
-    regions = find_regions(states, mesh, ridges, anchored)
-    lines = Tracer(states, mesh, ridges, regions).lines()
+    anchored, warnings = _anchored_states(placed, states, plane)
+    regions = find_regions(states, plane, ridges, anchored)
+    lines = Tracer(states, plane, ridges, regions).lines()
     if size_name and len(by_size) > 1:
         lines = [
             with_verdicts(each, lines, scan.runs, couplings, size_name, scan_along)
             for each in lines
         ]
+    lines = [allowing_for_hysteresis(each, states, plane) for each in lines]
 
     crossovers = {line.regions for line in lines if kind_of(line) == Outcome.CROSSOVER}
     phase_of = join_regions(regions, states, ridges, anchored, crossovers)
@@ -65,29 +67,31 @@ def map_phases(
     is_inner = ~np.isin(states.point_of, list(covered))
     phases = describe_phases(labels, states, is_inner, anchored, list(anchors))
     names = [phase.name for phase in phases]
-    boundaries = [_boundary(line, [names[each] for each in phase_of]) for line in lines]
+    boundaries = [_boundary(line, [names[each] for each in phase_of], plane) for line in lines]
     sites = _sites(states, labels, names, covered)
-    doubt = None if boundaries else _doubt(sites, ridges, mesh)
+    doubt = None if boundaries else _doubt(sites, ridges, plane)
     kinds = {each.kind for each in boundaries} or {Outcome.INCONCLUSIVE if doubt else Outcome.NONE}
     verdict = next(each for each in Outcome if each in kinds)
     sizes = [each for each in by_size if each is not None]
     diagram = Diagram(couplings, size, sizes, verdict, phases, boundaries, sites, placed, doubt)
-    is_one_sided = not any(p.starts_disagree or p.state.knows_both_phases for p in states.points)
-    if boundaries and is_one_sided:
-        warnings.append(note(Caution.ONE_SIDED_PLANE))
+    crossings = [each for line in lines for each in line.crossings]
+    if widened := sum(each.jump is not None for each in crossings):
+        warnings.append(note(Caution.ONE_SIDED_PLANE, count=widened, crossings=len(crossings)))
     return diagram, [*warnings, *_anchor_warnings(diagram, anchored, states)]
 
 
 def _anchored_states(
-    anchors: Sequence[tuple[str, Place]], states: States, mesh: Plane
+    anchors: Sequence[tuple[str, Place]], states: States, plane: Plane
 ) -> tuple[dict[int, str], list[Note]]:
     """Those of the nearest point. Where its starts differ, the first settled one is taken."""
     anchored: dict[int, str] = {}
     warnings = []
     for name, place in anchors:
-        distances = np.linalg.norm(mesh.scaled(mesh.places) - mesh.scaled(np.array(place)), axis=1)
+        distances = np.linalg.norm(
+            plane.scaled(plane.places) - plane.scaled(np.array(place)), axis=1
+        )
         point = int(distances.argmin())
-        spacing = np.linalg.norm(mesh.vectors[(mesh.edges == point).any(axis=1)], axis=1).max()
+        spacing = np.linalg.norm(plane.vectors[(plane.edges == point).any(axis=1)], axis=1).max()
         state = max(states.layers[:, point].tolist(), key=lambda each: states.is_equilibrated[each])
         if distances[point] > spacing:
             warnings.append(note(Caution.UNUSED_ANCHOR, name=name))
@@ -98,9 +102,11 @@ def _anchored_states(
     return anchored, warnings
 
 
-def _boundary(line: Line, names: Sequence[str]) -> Boundary:
+def _boundary(line: Line, names: Sequence[str], plane: Plane) -> Boundary:
     phases = (names[line.regions[0]], names[line.regions[1]])
-    return Boundary(phases, kind_of(line), line.feature, line.crossings, line.links, line.ends)
+    return Boundary(
+        phases, kind_of(line), line.feature, line.crossings, line.course(plane), line.ends
+    )
 
 
 def _sites(states: States, labels: Indices, names: Sequence[str], covered: set[int]) -> list[Site]:
@@ -122,9 +128,9 @@ def _sites(states: States, labels: Indices, names: Sequence[str], covered: set[i
     return sites
 
 
-def _doubt(sites: Sequence[Site], ridges: Ridges, mesh: Plane) -> Note | None:
+def _doubt(sites: Sequence[Site], ridges: Ridges, plane: Plane) -> Note | None:
     edges = ridges.edges[ridges.is_testable]
-    along, middles = np.abs(mesh.vectors[edges]).argmax(axis=1), mesh.places[mesh.edges[edges]]
+    along, middles = np.abs(plane.vectors[edges]).argmax(axis=1), plane.places[plane.edges[edges]]
     rows = min(len(np.unique(middles[along == axis, 0, 1 - axis])) for axis in (0, 1))
     if len(sites) < FEWEST_POINTS**2 or ridges.is_testable.mean() < 0.4 or rows < 3:
         return note(Reason.SPARSE_PLANE)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -70,6 +71,21 @@ class Plane:
         """The point that is closest to each stop of a line."""
         return self.corners[edge, np.arange(2 * REACH), self.weights[edge].argmax(axis=1)]
 
+    def transect(self, edge: int) -> tuple[Array, Indices]:
+        """The stops and points along an edge's line across the whole map, in order.
+
+        Where that is no row of a grid, they are the points within half a spacing of it.
+        """
+        scaled = self.scaled(self.places)
+        start, end = scaled[self.edges[edge]]
+        length = np.linalg.norm(end - start)
+        x, y = (end - start) / length
+        stops, offsets = (scaled - start) @ (x, y) / length, np.abs((scaled - start) @ (-y, x))
+        if (is_near := offsets < 1e-9).sum() < _SHORTEST_ROW:
+            is_near = offsets < np.median(np.linalg.norm(self.vectors, axis=1)) / 2
+        points = np.flatnonzero(is_near)[np.argsort(stops[is_near])]
+        return stops[points].round(9), points
+
     def place_at(self, edge: int, stop: float) -> tuple[float, float]:
         ends = self.places[self.edges[edge]]
         start, end = self.scaled(ends)
@@ -83,7 +99,7 @@ class Plane:
     def scaled(self, places: Array) -> Array:
         return unit_square(places, self.places)
 
-    @property
+    @cached_property
     def vectors(self) -> Array:
         """Of the edges, in the unit square."""
         return np.diff(self.scaled(self.places)[self.edges], axis=1)[:, 0]

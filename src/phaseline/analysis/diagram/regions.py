@@ -48,12 +48,12 @@ class _Border:
 
 
 def find_regions(
-    states: States, mesh: Plane, ridges: Ridges, anchored: Mapping[int, str]
+    states: States, plane: Plane, ridges: Ridges, anchored: Mapping[int, str]
 ) -> Indices:
     """A label for each state. Differently anchored regions stay apart if a ridge runs between."""
     regions = _Regions(states, ridges, anchored)
     points, is_level = states.point_of, np.abs(ridges.signs).sum(axis=1) == 0
-    on_plateau = _on_plateau(is_level, len(points), mesh, ridges)
+    on_plateau = _on_plateau(is_level, len(points), plane, ridges)
 
     def is_thin(region: int) -> bool:
         members = regions.labels == region
@@ -71,15 +71,15 @@ def find_regions(
     regions.join(is_open)
     # What has no level ground of its own lies on a boundary, and is no phase.
     is_inner = np.equal(*regions.labels[ridges.links].T)
-    on_plateau &= _on_plateau(is_level & is_inner, len(points), mesh, ridges)
+    on_plateau &= _on_plateau(is_level & is_inner, len(points), plane, ridges)
     regions.join(is_loose)
     regions.join(lambda one, other: not regions.are_apart(one, other, FEWEST_RIDGE_LINKS))
     return np.unique(regions.labels, return_inverse=True)[1]
 
 
-def _on_plateau(is_level: Mask, states: int, mesh: Plane, ridges: Ridges) -> Mask:
+def _on_plateau(is_level: Mask, states: int, plane: Plane, ridges: Ridges) -> Mask:
     """For each state: whether it has level links in two directions."""
-    directions = np.exp(2j * np.arctan2(*mesh.vectors[ridges.edges[is_level]].T))
+    directions = np.exp(2j * np.arctan2(*plane.vectors[ridges.edges[is_level]].T))
     sums, counts = np.zeros(states, complex), np.zeros(states)
     for side in ridges.links[is_level].T:
         np.add.at(sums, side, directions)

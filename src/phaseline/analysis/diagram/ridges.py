@@ -28,15 +28,15 @@ class Channel:
     spreads: Array
     scale: str = PLAIN
 
-    def lines(self, layer: Indices, mesh: Plane) -> Lines:
-        along = (mesh.along(each[layer]) for each in (self.means, self.errors, self.spreads))
-        lines = Lines(mesh.stops, *along)
+    def lines(self, layer: Indices, plane: Plane) -> Lines:
+        along = (plane.along(each[layer]) for each in (self.means, self.errors, self.spreads))
+        lines = Lines(plane.stops, *along)
         return lines.in_local_units() if self.scale == LOCAL else lines
 
 
 @dataclass(frozen=True)
 class Ridges:
-    """A link is an edge of the mesh, between the states that one start reached at its ends."""
+    """A link is an edge of the plane, between the states that one start reached at its ends."""
 
     channels: list[Channel]
     links: Indices
@@ -49,15 +49,15 @@ class Ridges:
     """Whether the map goes on beyond both ends."""
 
     @classmethod
-    def of(cls, states: States, mesh: Plane) -> Ridges:
+    def of(cls, states: States, plane: Plane) -> Ridges:
         channels = list(_channels(states))
-        signs = np.concatenate([_all_signs(channels, layer, mesh) for layer in states.layers])
-        every = states.layers[:, mesh.edges].reshape(-1, 2)
+        signs = np.concatenate([_all_signs(channels, layer, plane) for layer in states.layers])
+        every = states.layers[:, plane.edges].reshape(-1, 2)
         links, first, link_of = np.unique(every, axis=0, return_index=True, return_inverse=True)
         summed = np.zeros((len(links), len(channels)), dtype=np.int8)
         np.add.at(summed, link_of.ravel(), signs)
-        layers, edges = np.divmod(first, len(mesh.edges))
-        is_testable = ~np.isnan(mesh.stops[edges, CENTRE - 1] + mesh.stops[edges, CENTRE + 2])
+        layers, edges = np.divmod(first, len(plane.edges))
+        is_testable = ~np.isnan(plane.stops[edges, CENTRE - 1] + plane.stops[edges, CENTRE + 2])
         return cls(channels, links, edges, layers, np.sign(summed), is_testable)
 
 
@@ -78,22 +78,22 @@ def _channels(states: States) -> Iterator[Channel]:
     )
 
 
-def _all_signs(channels: list[Channel], layer: Indices, mesh: Plane) -> NDArray[np.int8]:
+def _all_signs(channels: list[Channel], layer: Indices, plane: Plane) -> NDArray[np.int8]:
     """Shape (edges, channels)."""
-    found = [_signs(each, layer, mesh) for each in channels]
+    found = [_signs(each, layer, plane) for each in channels]
     plain = {c.feature: each for c, each in zip(channels, found, strict=True) if c.scale == PLAIN}
     for channel, signs in zip(channels, found, strict=True):
         # Another scale moves a step towards its foot, which is no second boundary.
         if channel.scale != PLAIN:
-            on_ridge = np.isin(np.arange(len(layer)), mesh.edges[plain[channel.feature] != 0])
+            on_ridge = np.isin(np.arange(len(layer)), plane.edges[plain[channel.feature] != 0])
             signs[
-                (mesh.along(on_ridge.astype(float))[:, CENTRE - 2 : CENTRE + 4] > 0).any(axis=1)
+                (plane.along(on_ridge.astype(float))[:, CENTRE - 2 : CENTRE + 4] > 0).any(axis=1)
             ] = 0
     return np.transpose(found)
 
 
-def _signs(channel: Channel, layer: Indices, mesh: Plane) -> NDArray[np.int8]:
-    lines = channel.lines(layer, mesh)
+def _signs(channel: Channel, layer: Indices, plane: Plane) -> NDArray[np.int8]:
+    lines = channel.lines(layer, plane)
     with np.errstate(all="ignore"):
         signs = lines.steps()
         if channel.scale == PLAIN:

@@ -15,7 +15,7 @@ from phaseline.result.chains import CheckedRun
 from phaseline.stats.arrays import Array
 from phaseline.stats.autocorrelation import separation
 from phaseline.stats.bootstrap import BootstrapCurve
-from phaseline.stats.convergence import reaches
+from phaseline.stats.convergence import Series, reaches
 
 _BINS = 33
 _SMOOTHING = 0.15
@@ -51,17 +51,19 @@ class SampledDistributions:
         return BootstrapCurve(centres, kernels / (width * math.sqrt(2 * math.pi)))
 
     def are_connected(self, couplings: Sequence[float]) -> bool:
-        """A chain that lies partway passes between them too."""
-        if not self.observables:
-            return False
-        first, *middles, last = (
-            {name: np.concatenate(point.measure(each)) for name, each in self.observables.items()}
-            for point in self.reweighter.points
-            if point.coupling in couplings
+        return bool(self.observables) and are_connected(
+            [
+                {name: np.concatenate(point.measure(f)) for name, f in self.observables.items()}
+                for point in self.reweighter.points
+                if point.coupling in couplings
+            ]
         )
-        name = max(self.observables, key=lambda name: separation(first[name], last[name]))
-        ends = np.array([first[name].mean(), last[name].mean()])
-        is_partway = any(
-            abs(m[name].mean() - ends.mean()) < _PARTWAY * np.ptp(ends) for m in middles
-        )
-        return is_partway or reaches(first, last) or reaches(last, first)
+
+
+def are_connected(points: Sequence[Series]) -> bool:
+    """Whether a chain passes between the first one's states and the last's, or lies partway."""
+    first, *middles, last = points
+    name = max(first, key=lambda name: separation(first[name], last[name]))
+    ends = np.array([first[name].mean(), last[name].mean()])
+    is_partway = any(abs(m[name].mean() - ends.mean()) < _PARTWAY * np.ptp(ends) for m in middles)
+    return is_partway or reaches(first, last) or reaches(last, first)

@@ -141,6 +141,8 @@ def _notes(boundary: Boundary, diagram: Diagram) -> str:
     notes = [f"It fades out near {place_text(end)}." for end in boundary.ends]
     if torn := sum(each.has_hysteresis for each in crossings):
         notes.append(f"Hysteresis at {torn} of {len(crossings)} crossings.")
+    if widened := sum(each.jump is not None for each in crossings):
+        notes.append(f"{widened} of {len(crossings)} brackets are widened for unseen hysteresis.")
     if unsettled := sum(not each.is_equilibrated for each in crossings):
         notes.append(f"Unsettled runs at {unsettled} of {len(crossings)} crossings.")
     for crossing in crossings:

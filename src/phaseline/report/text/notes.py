@@ -104,8 +104,8 @@ _NOTES: dict[Enum, str] = {
     Caution.OFF_TARGET: "The given {name} leaves the mean of {condition} off zero in {count} of "
     "{runs} runs, by up to {miss:+.1%} ({run}). That shifts every observable: leave {name} out "
     "of the study, to have it tuned.",
-    Caution.ONE_SIDED_PLANE: "No point has runs from both phases. So a first-order boundary is "
-    "drawn where a phase gives way, and the transition may lie outside its brackets.",
+    Caution.ONE_SIDED_PLANE: "At {count} of {crossings} crossings the runs may only show where a "
+    "metastable phase gives way. The line is drawn there, and the brackets allow for hysteresis.",
     Caution.UNUSED_ANCHOR: "The anchor {name} is not used: there is no run near it.",
     Caution.JOINED_ANCHORS: "No boundary separates the anchors {names}, so they name one phase.",
     Caution.ANCHOR_ON_BOUNDARY: "The anchor {name} lies on a boundary, at {place}: move it inward.",
