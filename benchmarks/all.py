@@ -37,6 +37,7 @@ FEATURES = [
     Part("reweighting reweight"),
     Part("reweighting errors"),
     Part("analysis"),
+    Part("many_runs"),
     Part("report", ""),
 ]
 PARTS = [
