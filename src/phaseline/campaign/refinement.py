@@ -14,9 +14,9 @@ from phaseline.analysis import analyze
 from phaseline.campaign.refine_options import Refine
 from phaseline.campaign.refinement_scope import Scope
 from phaseline.errors import PhaselineError
-from phaseline.planning.effort import SamplingRequest, within_budget
 from phaseline.planning.next_round import NextRound, Step
 from phaseline.planning.reading import Reading
+from phaseline.planning.workload import SamplingRequest, within_budget
 from phaseline.readers.known import with_model
 from phaseline.report.text.notes import in_words
 from phaseline.runs.damage import DamageError

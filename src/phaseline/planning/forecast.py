@@ -54,7 +54,8 @@ class Forecast:
     def allocate(self, costs: BySize, target: float, least: float, most: float) -> BySize:
         """The cheapest factors that reach `target`, with the total cost grown within the bounds.
 
-        `costs` are those of the samples so far. The factors go as sqrt(share / cost) (Neyman).
+        `costs` are those of the samples so far. The factors go as sqrt(share / cost), which is
+        the optimal allocation of stratified sampling (Neyman, J. R. Stat. Soc. 97 (1934) 558).
         """
         sizes = [size for size in self.shares if costs.get(size)]
         spent = np.array([costs[size] for size in sizes])

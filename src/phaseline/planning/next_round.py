@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, takewhile
 
-from phaseline.planning import endings
-from phaseline.planning.effort import LONGEST_IN_DOUBT, SamplingRequest, Workload
+from phaseline.planning import advice
 from phaseline.planning.forecast import BySize, Forecast
 from phaseline.planning.reading import Action, Reading
 from phaseline.planning.windows import (
@@ -18,8 +17,10 @@ from phaseline.planning.windows import (
     is_bridged,
     is_sharp,
     missing_couplings,
+    open_findings,
     window_at,
 )
+from phaseline.planning.workload import LONGEST_UNMEASURED, RETRY_GROWTH, SamplingRequest, Workload
 from phaseline.result import Result, SizeResult
 from phaseline.result.notes import Note
 from phaseline.result.verdict import Finding, Outcome
@@ -31,7 +32,6 @@ _MOST_SEARCHES = {Outcome.INCONCLUSIVE: 3, Outcome.CANDIDATE: 3}
 """Rounds that look harder where there is no estimate to improve. Other verdicts get one."""
 _ROUNDS_TO_DISSOLVE = 4
 """After so many, a jump is more than a coarse grid."""
-_SEARCH_GROWTH = 4.0
 _ENOUGH_POINTS = 16
 _AIM = 0.9
 """Of the target. A round that just misses costs another analysis."""
@@ -72,8 +72,8 @@ class NextRound:
 
     def _refine(self) -> Step:
         found = self.result.transitions
-        if self._is_reached() and not self._settling:
-            return Step(self._reading("reached"), ending=endings.reached(self._worst))
+        if self._is_reached() and not self._equilibrating:
+            return Step(self._reading("reached"), ending=advice.reached(self._worst))
         is_blurred = not found or not all(map(is_sharp, found)) or self._is_reached()
         may_locate = is_blurred and self._count("locate") < _MOST_LOCATING_ROUNDS
         if may_locate and (requests := list(self._locating())):
@@ -109,35 +109,35 @@ class NextRound:
             is_due = is_ending or (interval and len(jumps) >= patience)
             is_open = not all(is_bridged(largest, window) for window in self._windows(largest))
             where = first_jump if is_due and is_open and len(largest.starts) == 1 else None
-        return list(self._effort(largest).crossing(where, self.crossing_starts)) if where else []
+        return list(self._workload(largest).crossing(where, self.crossing_starts)) if where else []
 
     def _search(self) -> Step:
         verdict = self.result.verdict
         requests: list[SamplingRequest] = []
         for size in self.result.sizes:
-            effort = self._effort(size)
+            workload = self._workload(size)
             for window in self._windows(size):
-                if not effort.has_loop(window.reach):
-                    requests += effort.multiplied(window, [], _SEARCH_GROWTH)
+                if not workload.has_loop(window.reach):
+                    requests += workload.multiplied(window, [], RETRY_GROWTH)
             if not self._findings:
                 couplings = [point.coupling for point in size.points]
                 whole = couplings[0], couplings[-1]
                 halves = [each for gap in pairwise(couplings) for each in divide(*gap, 2)]
                 new = halves if len(couplings) < _ENOUGH_POINTS else []
-                growth = 2 if verdict == Outcome.NONE else _SEARCH_GROWTH
-                requests += effort.multiplied(Window(whole, whole, math.inf), new, growth)
+                growth = 2 if verdict == Outcome.NONE else RETRY_GROWTH
+                requests += workload.multiplied(Window(whole, whole, math.inf), new, growth)
         requests = [
-            each for each in requests if each.samples <= LONGEST_IN_DOUBT * self.first_samples
+            each for each in requests if each.samples <= LONGEST_UNMEASURED * self.first_samples
         ]
         if self._count("search") >= _MOST_SEARCHES.get(verdict, 1) or not requests:
-            return Step(self._reading("hopeless"), ending=endings.no_estimate(self.result))
+            return Step(self._reading("hopeless"), ending=advice.no_estimate(self.result))
         return Step(self._reading("search"), requests)
 
     def _sharpen(self) -> Step:
         worst, forecasts = self._worst, list(map(Forecast.of, self.result.transitions))
         floor = max(forecasts, key=lambda each: each.error).floor
         is_futile = (
-            not self._settling
+            not self._equilibrating
             and floor > self.target
             and (
                 floor > _NEAR_FLOOR * worst.position.error
@@ -153,11 +153,11 @@ class NextRound:
             for size in self.result.sizes:
                 if (factor := factors.get(size.size, 1)) > 1:
                     new = self._missing(size)
-                    requests += self._effort(size).multiplied(windows[size.size], new, factor)
+                    requests += self._workload(size).multiplied(windows[size.size], new, factor)
         # One fit's floor is noisy, so it takes two in a row.
         is_hopeless = is_futile and any(each.is_futile for each in self.earlier[-1:])
-        if is_hopeless or not requests or (self._has_stalled() and not self._settling):
-            ending = endings.limited_by_sizes(self.result, worst, floor, self.target)
+        if is_hopeless or not requests or (self._has_stalled() and not self._equilibrating):
+            ending = advice.limited_by_sizes(self.result, worst, floor, self.target)
             return Step(self._reading("hopeless"), ending=ending)
         return Step(self._reading("sample", forecast=max(errors), is_futile=is_futile), requests)
 
@@ -166,8 +166,8 @@ class NextRound:
     ) -> BySize:
         costs = {}
         for size in self.result.sizes:
-            effort = self._effort(size)
-            costs[size.size] = effort.work(effort.points_in(windows[size.size].core))
+            workload = self._workload(size)
+            costs[size.size] = workload.work(workload.points_in(windows[size.size].core))
         most = max(_MOST_GROWTH, 0 if is_futile else _LEAST_ROUND / sum(costs.values()))
         return forecast.allocate(costs, _AIM * self.target, _LEAST_GROWTH, most)
 
@@ -182,19 +182,19 @@ class NextRound:
 
     def _locating(self) -> Iterator[SamplingRequest]:
         for size in self.result.sizes:
-            yield from self._effort(size).beginning(self._missing(size))
-        yield from self._settling
+            yield from self._workload(size).beginning(self._missing(size))
+        yield from self._equilibrating
 
     @cached_property
-    def _settling(self) -> list[SamplingRequest]:
+    def _equilibrating(self) -> list[SamplingRequest]:
         return [
             request
             for size in self.result.sizes
             for window in self._windows(size)
-            for request in self._effort(size).settling(window.reach)
+            for request in self._workload(size).equilibrating(window.reach)
         ]
 
-    def _effort(self, size: SizeResult) -> Workload:
+    def _workload(self, size: SizeResult) -> Workload:
         return Workload(size, self.result.scan.physics, self.first_samples)
 
     def _missing(self, size: SizeResult) -> list[float]:
@@ -205,10 +205,8 @@ class NextRound:
 
     @property
     def _findings(self) -> Sequence[Finding]:
-        """Beside a transition, a jump may be a second one. Vaguer signals are left alone."""
         assert self.result.evidence
-        kinds = (self.result.verdict, Outcome.CANDIDATE)
-        return [each for each in self.result.evidence.findings if each.kind in kinds]
+        return open_findings(self.result.evidence)
 
     @property
     def _worst(self) -> Finding:
@@ -221,7 +219,7 @@ class NextRound:
 
     @cached_property
     def _work(self) -> float:
-        return sum(self._effort(size).work(size.points) for size in self.result.sizes)
+        return sum(self._workload(size).work(size.points) for size in self.result.sizes)
 
     def _count(self, action: Action) -> int:
         """Rounds of this kind. They count afresh once the scan has been crossed both ways."""

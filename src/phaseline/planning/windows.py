@@ -13,7 +13,7 @@ from phaseline.action import parse
 from phaseline.analysis.prepare.observables import evaluate
 from phaseline.result import SizeResult
 from phaseline.result.chains import Point
-from phaseline.result.verdict import Finding, ScalingSeries
+from phaseline.result.verdict import Finding, Outcome, ScalingSeries, Verdict
 from phaseline.stats.arrays import Interval
 from phaseline.stats.peaks import PseudoCritical
 
@@ -37,6 +37,11 @@ class Window:
     widest_gap: float
 
 
+def open_findings(verdict: Verdict) -> list[Finding]:
+    """Beside a transition, a jump may be a second one. Vaguer signals are left alone."""
+    return [each for each in verdict.findings if each.kind in (verdict.kind, Outcome.CANDIDATE)]
+
+
 def leading_series(finding: Finding) -> list[ScalingSeries]:
     """Those that carry the finding's position, the most precise first."""
     signals = [series for series in finding.signals if series.extrapolation] or finding.signals
@@ -47,18 +52,18 @@ def leading_series(finding: Finding) -> list[ScalingSeries]:
 def is_sharp(finding: Finding) -> bool:
     """Whether its best signal is so well resolved that its samples are worth multiplying."""
     return not finding.interval and all(
-        m.is_resolved for m in leading_series(finding)[0].pseudocritical
+        each.is_resolved for each in leading_series(finding)[0].pseudocritical
     )
 
 
 def is_bridged(size: SizeResult, window: Window) -> bool:
-    """Whether settled chains overlap all across it, as their action predicts."""
+    """Whether equilibrated chains overlap all across it, as their action predicts."""
     low, high = window.core
     has_gap = any(left < high and low < right for left, right in size.reweighting.gaps)
-    are_settled = all(
+    are_equilibrated = all(
         point.is_equilibrated for point in size.points if low <= point.coupling <= high
     )
-    return size.reweighting.has_action and are_settled and not has_gap
+    return size.reweighting.has_action and are_equilibrated and not has_gap
 
 
 def window_at(size: SizeResult, finding: Finding) -> Window:
@@ -68,28 +73,20 @@ def window_at(size: SizeResult, finding: Finding) -> Window:
     else:
         leading = _pseudocritical_at(size, leading_series(finding))
         peaks = _pseudocritical_at(size, [series for series in finding.signals if series.is_peak])
-        core = [
-            finding.position.value,
-            *(end for pseudocritical in leading for end in _extent(pseudocritical)),
-        ]
+        core = [finding.position.value, *(end for peak in leading for end in _extent(peak))]
     flanks: Sequence[float] = ()
     if peaks:
-        sharpest = min(peaks, key=lambda pseudocritical: np.ptp(_extent(pseudocritical)))
+        sharpest = min(peaks, key=lambda peak: np.ptp(_extent(peak)))
         core, flanks = [*core, sharpest.values[1]], _extent(sharpest)
     if not (finding.interval or leading or peaks):
         core += [end for series in leading_series(finding) for end in series.extent]
     reach = _hull([*core, *flanks])
     widest = (reach[1] - reach[0]) / gaps
-    # The marks of a resolved signal must be limited by their samples, and not by the grid.
-    for pseudocritical in leading[:1]:
-        if (
-            pseudocritical.is_resolved
-            and pseudocritical.interpolation_errors[1] ** 2 > pseudocritical.noise[1, 1]
-        ):
+    # A resolved signal must be limited by its samples, and not by the grid.
+    for peak in leading[:1]:
+        if peak.is_resolved and peak.interpolation_errors[1] ** 2 > peak.noise[1, 1]:
             couplings = np.array([point.coupling for point in size.points])
-            after = int(
-                np.searchsorted(couplings, pseudocritical.values[1]).clip(1, len(couplings) - 1)
-            )
+            after = int(np.searchsorted(couplings, peak.values[1]).clip(1, len(couplings) - 1))
             widest = min(widest, 0.9 * (couplings[after] - couplings[after - 1]))
     return Window(_hull(core), reach, widest)
 
@@ -102,7 +99,7 @@ def missing_couplings(
     missing = []
     for left, right in pairwise(size.points):
         near = [w for w in windows if left.coupling < w.reach[1] and w.reach[0] < right.coupling]
-        # Between two chains that do not settle, a third will not either.
+        # Between two chains out of equilibrium, a third will be so too.
         if not near or not (left.is_equilibrated or right.is_equilibrated):
             continue
         gap = right.coupling - left.coupling
@@ -129,7 +126,8 @@ def divide(low: float, high: float, parts: int) -> list[float]:
 def distance(one: Point, other: Point, action: str) -> float:
     """The root of the symmetric Kullback-Leibler divergence: standard deviations, if Gaussian.
 
-    Chains in equilibrium overlap where it is small, even across a first-order transition.
+    That is Jeffreys's divergence (Proc. R. Soc. A 186 (1946) 453), in which the free energies
+    cancel. Chains in equilibrium overlap where it is small, even at a first-order transition.
     """
     chains, expression = (one.counted[0], other.counted[0]), parse(action)
     (own, across), (back, others) = (
@@ -146,18 +144,15 @@ def distance(one: Point, other: Point, action: str) -> float:
 
 def _pseudocritical_at(size: SizeResult, signals: Sequence[ScalingSeries]) -> list[PseudoCritical]:
     return [
-        pseudocritical
+        peak
         for series in signals
-        for at, pseudocritical in zip(series.sizes, series.pseudocritical, strict=True)
+        for at, peak in zip(series.sizes, series.pseudocritical, strict=True)
         if at == size.size
     ]
 
 
-def _extent(pseudocritical: PseudoCritical) -> Interval:
-    values, errors = (
-        pseudocritical.values[pseudocritical.known],
-        pseudocritical.errors[pseudocritical.known],
-    )
+def _extent(peak: PseudoCritical) -> Interval:
+    values, errors = peak.values[peak.known], peak.errors[peak.known]
     return float((values - errors).min()), float((values + errors).max())
 
 

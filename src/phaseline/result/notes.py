@@ -75,6 +75,10 @@ class Advice(Enum):
     EXTEND_TO_LIMIT = auto()
     EXTEND_AT_EDGE = auto()
     WIDEN = auto()
+    CROSS_BRACKETS = auto()
+    FILL_BRACKETS = auto()
+    SECOND_SIZE = auto()
+    DENSER_PLANE = auto()
 
 
 class Ending(Enum):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import phaseline
+from phaseline.result.notes import Advice
 from phaseline.scan import Scan, as_replicas
 from planes import grid, plane
 
@@ -76,3 +77,12 @@ def test_neighbours_that_overlap_keep_a_narrow_bracket():
     crossings, warnings = mapped(plane(lambda a, b: [30 + 3 * (a > 0.5)], grid(10, 6)).runs)
     assert not warnings
     assert all(each.bracket[1][0] - each.bracket[0][0] < 0.4 for each in crossings)
+
+
+@pytest.mark.parametrize("start", ["cold", "both"])
+def test_only_wide_brackets_call_for_both_starts(start):
+    result = phaseline.analyze(
+        Scan(giving_way(lambda b: 0.5, grid(8), start=start)), coupling="a,b"
+    )
+    expected = [Advice.CROSS_BRACKETS] * (start == "cold") + [Advice.SECOND_SIZE]
+    assert [each.kind for each in result.advice] == expected

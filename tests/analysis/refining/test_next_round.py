@@ -5,11 +5,12 @@ import pytest
 
 from known_answers import potts_scan
 from phaseline import Options, analyze
-from phaseline.planning.effort import Workload, within_budget
 from phaseline.planning.forecast import Forecast
 from phaseline.planning.next_round import NextRound
 from phaseline.planning.reading import Reading
 from phaseline.planning.windows import Window, distance, divide
+from phaseline.planning.workload import Workload, within_budget
+from phaseline.result.notes import Advice
 
 FACTS = {"sweeps_per_sample": 3, "thermalisation": 600, "cpu_seconds": 1.0}
 
@@ -80,8 +81,8 @@ def test_all_chains_must_outlast_the_slowest(result):
     slow = size.points[4].chains[0]
     slow = replace(slow, convergence=replace(slow.convergence, tau=20))
     points = [*size.points[:4], replace(size.points[4], chains=[slow]), *size.points[5:]]
-    assert not list(Workload(size, result.scan.physics, 600).settling((1.13, 1.17)))
-    requests = Workload(replace(size, points=points), result.scan.physics, 600).settling(
+    assert not list(Workload(size, result.scan.physics, 600).equilibrating((1.13, 1.17)))
+    requests = Workload(replace(size, points=points), result.scan.physics, 600).equilibrating(
         (1.13, 1.17)
     )
     assert {round(w.coupling, 2): w.samples for w in requests} == {
@@ -100,10 +101,21 @@ def test_a_wide_ladder_is_not_extended_for_a_few_of_its_rungs(scan):
     assert not any(request.is_extension for request in requests)
 
 
-def test_a_budget_buys_the_same_share_of_each_wish(result):
+def test_a_budget_buys_the_same_share_of_each_request(result):
     requests = NextRound(result, 0, 600).step().requests
     whole = within_budget(requests, np.inf)
     price = sum(request.seconds() for request in whole)
     half = within_budget(requests, price / 2)
     assert sum(request.seconds() for request in half) == pytest.approx(price / 2, rel=0.02)
     assert not within_budget(requests, 0)
+
+
+def test_the_advice_names_the_couplings_that_refinement_samples(result):
+    (advised,) = [each.facts for each in result.advice if each.kind is Advice.SHRINK_ERROR]
+    requests = NextRound(result, 0, 600).step().requests
+    asked = [each.coupling for each in requests if each.like.parameters["L"] == 32]
+    step = 0.04
+    assert advised["sizes"] == [64]
+    assert advised["low"] < result.transitions[0].position.value < advised["high"]
+    assert advised["low"] - step < min(asked) and max(asked) < advised["high"] + step
+    assert advised["high"] - advised["low"] < 0.2

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from phaseline.analysis.diagram.plane import Plane
-from phaseline.analysis.diagram.profiles import Lines, extent
+from phaseline.analysis.diagram.profiles import Profiles, extent
 from phaseline.analysis.diagram.regions import FEWEST_RIDGE_LINKS
 from phaseline.analysis.diagram.ridges import Ridges
 from phaseline.analysis.diagram.states import States
@@ -60,7 +60,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Tracer:
+class BoundaryFinder:
     states: States
     plane: Plane
     ridges: Ridges
@@ -154,10 +154,12 @@ class Tracer:
         plane, ridges, covered = self.plane, self.ridges, set()
         found: dict[tuple[Place, Place], tuple[Crossing, Cut]] = {}
         markers = np.broadcast_to(channels, links.shape)
-        lines = cache(lambda at, layer: ridges.channels[at].lines(self.states.layers[layer], plane))
+        profiles = cache(
+            lambda at, layer: ridges.channels[at].profiles(self.states.layers[layer], plane)
+        )
         for link, marker in zip(links, markers, strict=True):
             edge, layer = int(ridges.edges[link]), int(ridges.layers[link])
-            crossing, cut = self._crossing(edge, lines(marker, layer), layer)
+            crossing, cut = self._crossing(edge, profiles(marker, layer), layer)
             found.setdefault(crossing.bracket, (crossing, cut))
             covered |= set(plane.nearest(edge)[cut.first + 1 : cut.last].tolist())
         kept = _without_nested(list(found.values()))
@@ -185,10 +187,10 @@ class Tracer:
         margin = 1.1 * np.median(np.linalg.norm(plane.vectors, axis=1))
         return [int(tip) for tip in tips if np.abs(places[tip] - 0.5).max() < 0.5 - margin]
 
-    def _crossing(self, edge: int, lines: Lines, layer: int) -> tuple[Crossing, Cut]:
+    def _crossing(self, edge: int, profiles: Profiles, layer: int) -> tuple[Crossing, Cut]:
         """Its bracket holds the whole ridge, and the points whose starts end on both sides."""
         stops, points = self.plane.stops[edge], self.plane.nearest(edge)
-        first, last, centre = extent(stops, lines.values[edge], lines.spreads[edge])
+        first, last, centre = extent(stops, profiles.values[edge], profiles.spreads[edge])
         ends = self.states.layers[layer, points[[first, last]]]
         is_equilibrated = bool(self.states.is_equilibrated[ends].all())
         torn_points = self._is_torn(edge, layer)

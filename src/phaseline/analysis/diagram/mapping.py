@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from phaseline.action import Expression
-from phaseline.analysis.diagram.boundaries import Line, Tracer
+from phaseline.analysis.diagram.boundaries import BoundaryFinder, Line
 from phaseline.analysis.diagram.hysteresis import allowing_for_hysteresis
 from phaseline.analysis.diagram.phases import describe_phases, join_regions
 from phaseline.analysis.diagram.plane import Plane, mapped_size
@@ -52,7 +52,7 @@ def map_phases(
     ]
     anchored, warnings = _anchored_states(placed, states, plane)
     regions = find_regions(states, plane, ridges, anchored)
-    lines = Tracer(states, plane, ridges, regions).lines()
+    lines = BoundaryFinder(states, plane, ridges, regions).lines()
     if size_name and len(by_size) > 1:
         lines = [
             with_verdicts(each, lines, scan.runs, couplings, size_name, scan_along)
@@ -83,7 +83,7 @@ def map_phases(
 def _anchored_states(
     anchors: Sequence[tuple[str, Place]], states: States, plane: Plane
 ) -> tuple[dict[int, str], list[Note]]:
-    """Those of the nearest point. Where its starts differ, the first settled one is taken."""
+    """Those of the nearest point. Where its starts differ, the first equilibrated one is taken."""
     anchored: dict[int, str] = {}
     warnings = []
     for name, place in anchors:

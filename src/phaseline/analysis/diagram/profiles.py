@@ -34,7 +34,7 @@ _PEAK_WINDOWS = ((1, 1), (1, 2), (1, 3), (2, 4), (2, 5), (3, 7))
 
 
 @dataclass(frozen=True)
-class Lines:
+class Profiles:
     """One feature along every line. Shapes (edges, stops)."""
 
     stops: Array
@@ -42,20 +42,20 @@ class Lines:
     errors: Array
     spreads: Array
 
-    def in_local_units(self) -> Lines:
+    def in_local_units(self) -> Profiles:
         """Each gap's change over the spread at its ends: its slope is the Fisher distance's."""
         spreads = self.spreads + 1e-2 * np.nanmax(self.spreads)
         units = np.sqrt(spreads[:, 1:] * spreads[:, :-1])
         walked = np.pad(np.nancumsum(np.diff(self.values) / units, axis=1), [(0, 0), (1, 0)])
         beside = np.pad(units, [(0, 0), (1, 1)], constant_values=np.nan)
         errors = self.errors / np.fmin(beside[:, 1:], beside[:, :-1])
-        return Lines(self.stops, walked + 0 * self.stops, errors, np.ones_like(walked))
+        return Profiles(self.stops, walked + 0 * self.stops, errors, np.ones_like(walked))
 
     def steps(self) -> Array:
         """1 or -1 for a change within three gaps or fewer, which the grid does not resolve."""
         signs = np.sign(self.values[:, CENTRE + 1] - self.values[:, CENTRE])
         errors = np.maximum(self.errors, self._scatter())
-        rising = Lines(self.stops, signs[:, None] * self.values, errors, self.spreads)
+        rising = Profiles(self.stops, signs[:, None] * self.values, errors, self.spreads)
         found = rising._has_step(0, 0, is_lone=True)
         for before, after in [(0, 0), (0, 1), (1, 0), (0, 2), (1, 1), (2, 0)]:
             found |= rising._has_step(before, after)
@@ -138,7 +138,7 @@ class Lines:
         return np.where(found, np.sign(slope), 0)
 
     def _log_spread(self, chosen: slice | Mask) -> tuple[Array, Array]:
-        """The mean over some stops, with its error. Unsettled runs weigh little."""
+        """The mean over some stops, with its error. Runs out of equilibrium weigh little."""
         floor = 1e-3 * np.nanmax(self.spreads)
         spreads = np.maximum(self.spreads, floor)
         every = np.nan_to_num(2 / np.maximum(self.errors / spreads, 0.02) ** 2)

@@ -1,4 +1,8 @@
-"""Join the states into regions, the most alike first, until only ridges lie between them."""
+"""Join the states into regions, the most alike first, until only ridges lie between them.
+
+This is region merging on an adjacency graph (Beaulieu and Goldberg, IEEE Trans. Pattern Anal.
+Mach. Intell. 11 (1989) 150), with the ridges as its stopping rule.
+"""
 
 from __future__ import annotations
 

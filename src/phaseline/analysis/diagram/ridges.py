@@ -1,4 +1,8 @@
-"""Ridges: edges across which a feature changes much faster than on both sides of them."""
+"""Ridges: edges across which a feature changes much faster than on both sides of them.
+
+A change in units of the spread bounds the Fisher distance, whose metric peaks at a transition
+(Prokopenko, Lizier, Obst and Wang, Phys. Rev. E 84 (2011) 041116).
+"""
 
 from __future__ import annotations
 
@@ -9,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseline.analysis.diagram.plane import CENTRE, Plane
-from phaseline.analysis.diagram.profiles import Lines
+from phaseline.analysis.diagram.profiles import Profiles
 from phaseline.analysis.diagram.states import States
 from phaseline.stats.arrays import Array, Indices, Mask
 
@@ -28,10 +32,10 @@ class Channel:
     spreads: Array
     scale: str = PLAIN
 
-    def lines(self, layer: Indices, plane: Plane) -> Lines:
+    def profiles(self, layer: Indices, plane: Plane) -> Profiles:
         along = (plane.along(each[layer]) for each in (self.means, self.errors, self.spreads))
-        lines = Lines(plane.stops, *along)
-        return lines.in_local_units() if self.scale == LOCAL else lines
+        profiles = Profiles(plane.stops, *along)
+        return profiles.in_local_units() if self.scale == LOCAL else profiles
 
 
 @dataclass(frozen=True)
@@ -93,9 +97,9 @@ def _all_signs(channels: list[Channel], layer: Indices, plane: Plane) -> NDArray
 
 
 def _signs(channel: Channel, layer: Indices, plane: Plane) -> NDArray[np.int8]:
-    lines = channel.lines(layer, plane)
+    profiles = channel.profiles(layer, plane)
     with np.errstate(all="ignore"):
-        signs = lines.steps()
+        signs = profiles.steps()
         if channel.scale == PLAIN:
-            signs = np.where(signs, signs, lines.peaks())
+            signs = np.where(signs, signs, profiles.peaks())
     return signs.astype(np.int8)

@@ -58,8 +58,8 @@ def kind_of(line: Line) -> Outcome:
         and Outcome.CANDIDATE not in verdicts
     ):
         return Outcome.CROSSOVER
-    settled = sum(each.is_equilibrated for each in line.crossings)
-    return Outcome.CANDIDATE if settled >= 2 else Outcome.INCONCLUSIVE
+    equilibrated = sum(each.is_equilibrated for each in line.crossings)
+    return Outcome.CANDIDATE if equilibrated >= 2 else Outcome.INCONCLUSIVE
 
 
 def _long_axis(line: Line) -> int:

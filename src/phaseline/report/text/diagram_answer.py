@@ -56,12 +56,12 @@ def explanation(result: Result) -> list[str]:
     states = Counter(site.state for site in diagram.sites)
     unknown = [phase.name for phase in diagram.phases if diagram.anchors and not phase.anchors]
     sentences = {
-        "With one size, a boundary may yet be a crossover, and it lies where this size puts it. "
-        "Add a second size to tell.": bool(kinds) and len(diagram.sizes) < 2,
-        "The sizes cannot tell whether a candidate sharpens. Add points inside its brackets, "
-        "at each size.": Outcome.CANDIDATE in kinds and len(diagram.sizes) > 1,
-        "A boundary between unsettled runs may only show how far they have come. "
-        + " ".join(advice(result)): Outcome.INCONCLUSIVE in kinds,
+        "With one size, a boundary may yet be a crossover, and it lies where this size "
+        "puts it.": bool(kinds) and len(diagram.sizes) < 2,
+        "The sizes cannot tell whether a candidate sharpens.": Outcome.CANDIDATE in kinds
+        and len(diagram.sizes) > 1,
+        "A boundary between unsettled runs may only show how far they have "
+        "come.": Outcome.INCONCLUSIVE in kinds,
         "Nothing changes faster than on both sides of it. A boundary within the outermost step "
         "of the grid would not show.": not kinds and not diagram.doubt,
         "Where a boundary fades out, nothing separates its two sides, and the colours only show "
@@ -73,6 +73,7 @@ def explanation(result: Result) -> list[str]:
         "different phases, and the boundary widens over them.": states[SiteState.HYSTERESIS] > 0,
         f"At {states[SiteState.UNSETTLED]} of {len(diagram.sites)} points no run has settled, "
         "or the replicas differ.": states[SiteState.UNSETTLED] > 0,
+        "Next: " + " ".join(advice(result)): bool(result.advice),
     }
     return [text for text, holds in sentences.items() if holds]
 

@@ -60,7 +60,7 @@ _NOTES: dict[Enum, str] = {
     Advice.RETUNE: "The chains are {problem} ({count} of {points} points). Simulate them again "
     "with a longer thermalisation.",
     Advice.BOTH_STARTS: "Some chains stay in one phase. Start runs from both phases.",
-    Advice.MORE_OF_ALL: "Take four times as many samples, at ten points or more.",
+    Advice.MORE_OF_ALL: "Take {factor} times as many samples, at ten points or more.",
     Advice.DECLARE_ACTION: _ACTION,
     Advice.DECLARE_INFERRED_ACTION: _ACTION + " At the largest size the data fit S = {action}.",
     Advice.GIVE_DIMENSION: "Give the dimension, so that the order can be judged from the scaling.",
@@ -70,14 +70,18 @@ _NOTES: dict[Enum, str] = {
     "smaller sizes, at which chains can pass from one phase to the other.",
     Advice.RUNAWAY_PEAK: "Only a much larger size could still show the peak coming to rest.",
     Advice.BROAD_PEAK: "Only a much larger size could still show the peak sharpening.",
-    Advice.ADD_SIZES: "Simulate {larger} and {smaller}, at " + _WHERE + ", to see whether the "
+    Advice.ADD_SIZES: "Simulate {new_sizes}, at " + _WHERE + ", to see whether the "
     "signal sharpens.",
-    Advice.ADD_POINTS: "Add " + _WHERE + " at each size, with more samples, and add {larger}.",
-    Advice.SHRINK_ERROR: "To shrink the error, simulate {larger} at " + _WHERE + ".",
+    Advice.ADD_POINTS: "Add " + _WHERE + " at each size, with more samples, and add {new_sizes}.",
+    Advice.SHRINK_ERROR: "To shrink the error, simulate {new_sizes} at " + _WHERE + ".",
     Advice.EXTEND_TO_LIMIT: "Extend the scan: the extrapolated coupling lies outside it.",
     Advice.EXTEND_AT_EDGE: "The change is fastest at an end: extend the scan {way} {coupling} = "
     "{edge:.6g}.",
     Advice.WIDEN: "If a transition is expected, scan a wider range.",
+    Advice.CROSS_BRACKETS: "Run from both phases across the wide brackets, to narrow them.",
+    Advice.FILL_BRACKETS: "Add points inside the brackets of the candidates, at each size.",
+    Advice.SECOND_SIZE: "Add a second size, to see whether a boundary sharpens.",
+    Advice.DENSER_PLANE: "Simulate five rows and five columns or more.",
     Ending.REACHED: "The error is within the target.",
     Ending.REACHED_AT_ONE_SIZE: "The error is within the target, but at one size: a transition "
     "takes two or more.",
@@ -90,7 +94,7 @@ _NOTES: dict[Enum, str] = {
     "between the signals' peaks.",
     Ending.EXTRAPOLATION: "More samples will not do: about {floor:.2g} of the error is that of "
     "the extrapolation to infinite size.",
-    Ending.ADD_SIZES: "Add {size_name} = {sizes}.",
+    Ending.ADD_SIZES: "Add {new_sizes}.",
     Caution.EMPTY_RUNS: "Left out, with fewer than two samples: {names}.",
     Caution.UNFIT_FEATURE: "{name} is not used as a feature: it is {why}.",
     Caution.EXPLICIT: "{name} depends on {coupling} itself, and not only on the state, so it is "
@@ -149,12 +153,11 @@ def in_words(note: Note, result: Result) -> str:
             return ", ".join(abridged(texts))
         return problem_text(value) if isinstance(value, Problem) else value
 
-    size, name = note.facts.get("size"), size_name(result)
+    sizes, name = note.facts.get("sizes"), size_name(result)
     return _NOTES[note.kind].format(
         coupling=result.coupling,
         size_name=name,
-        larger=f"{name} = {2 * size:g}" if size else "twice the size",
-        smaller=f"{size / 2:g}" if size else "half of it",
+        new_sizes=f"{name} = {fact(sizes)}" if sizes else "twice the size",
         way="above" if note.facts.get("is_above") else "below",
         **{key: fact(value) for key, value in note.facts.items()},
     )

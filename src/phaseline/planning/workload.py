@@ -22,11 +22,13 @@ _FLANK_SHARE = 0.2
 _WORTHWHILE = 1.05
 _FEWEST_SAMPLES = 100
 """A shorter run is not worth its thermalisation."""
-_MEMORIES = 100
+_LEAST_TIMES = 100
 """The autocorrelation times of the slowest chain near a signal that each one there must last."""
-_UNSETTLED_GROWTH, _MOST_GROWTH = 4, 32
-_LONGEST, LONGEST_IN_DOUBT = 256, 64
-"""Times the study's samples: to outlast a measured memory, and in the mere hope of settling."""
+RETRY_GROWTH = 4
+"""Of the samples, where they have shown too little to tell how many are needed."""
+_MOST_GROWTH = 32
+_LONGEST, LONGEST_UNMEASURED = 256, 64
+"""Times the study's samples: to outlast a measured tau_int, and in the mere hope of equilibrium."""
 
 
 @dataclass(frozen=True)
@@ -73,19 +75,19 @@ class Workload:
 
     def beginning(self, couplings: Iterable[float]) -> Iterator[SamplingRequest]:
         for coupling in couplings:
-            yield from self._at(coupling, self._enough_to_settle(coupling))
+            yield from self._at(coupling, self._enough_to_equilibrate(coupling))
 
     def crossing(self, interval: Interval, starts: Sequence[str]) -> Iterator[SamplingRequest]:
         """Runs from these starts, at the points in it and at the next on either side."""
         for point, start in product(self._spanning(interval), starts):
             if all(chain.run.start != start for chain in point.chains):
-                samples = self._enough_to_settle(point.coupling)
+                samples = self._enough_to_equilibrate(point.coupling)
                 yield SamplingRequest(point.chains[0].run, point.coupling, samples, False, start)
 
-    def settling(self, interval: Interval) -> Iterator[SamplingRequest]:
-        """Longer chains, until all outlast the longest memory among them, settle and overlap.
+    def equilibrating(self, interval: Interval) -> Iterator[SamplingRequest]:
+        """Longer chains, until all outlast the longest tau_int among them, equilibrate and overlap.
 
-        A chain that has not yet changed phase looks settled, and only its neighbours show the
+        A chain that has not yet changed phase looks equilibrated, and only its neighbours show the
         time that this takes.
         """
         points = self._spanning(interval)
@@ -93,16 +95,18 @@ class Workload:
             yield from self._testing_loop(points)
             return
         chains = [chain for point in points for chain in point.chains]
-        sweeps = _MEMORIES * max(chain.convergence.tau * _spacing(chain.run) for chain in chains)
+        sweeps = _LEAST_TIMES * max(chain.convergence.tau * _spacing(chain.run) for chain in chains)
         unjoined = {end for gap in self.size.reweighting.gaps if self._is_tight(gap) for end in gap}
         for point in points:
             is_suspect = not point.is_equilibrated or point.coupling in unjoined
             for run in (chain.run for chain in point.chains):
                 held, needed = len(run.samples), sweeps / _spacing(run)
-                # Twice, since a memory measured on a short chain is too short.
-                by_memory = min(2 * needed, _MOST_GROWTH * held, _LONGEST * self.first_samples)
-                by_doubt = min(_UNSETTLED_GROWTH * held, LONGEST_IN_DOUBT * self.first_samples)
-                if (samples := int(max(by_memory * (held < needed), by_doubt * is_suspect))) > held:
+                # Twice, since a tau_int measured on a short chain is too short.
+                by_tau = min(2 * needed, _MOST_GROWTH * held, _LONGEST * self.first_samples)
+                by_suspicion = min(RETRY_GROWTH * held, LONGEST_UNMEASURED * self.first_samples)
+                if (
+                    samples := int(max(by_tau * (held < needed), by_suspicion * is_suspect))
+                ) > held:
                     yield SamplingRequest(run, point.coupling, samples, is_extension=True)
 
     def multiplied(
@@ -141,7 +145,7 @@ class Workload:
 
     def _testing_loop(self, points: Sequence[Point]) -> Iterator[SamplingRequest]:
         """One longer try. If the starts still stay apart, `_LONGEST` is too short for them."""
-        samples = _UNSETTLED_GROWTH * self.first_samples
+        samples = RETRY_GROWTH * self.first_samples
         for point in points:
             if not point.is_equilibrated:
                 yield from self._at(point.coupling, samples)
@@ -154,7 +158,8 @@ class Workload:
 
     def _is_free(self, point: Point, interval: Interval) -> bool:
         """Extending a rung extends its ladder, which is a waste if that lies mostly elsewhere."""
-        ladders = {chain.run.ladder for chain in point.chains} - {None}
+        if not (ladders := {chain.run.ladder for chain in point.chains} - {None}):
+            return True
         low, high = (self._nearest(end).coupling for end in interval)
         inside = [
             low <= other.coupling <= high
@@ -172,10 +177,10 @@ class Workload:
         gaps = pairwise(point.coupling for point in self._spanning(interval))
         return [each for gap in gaps for each in divide(*gap, 2)]
 
-    def _enough_to_settle(self, coupling: float) -> int:
+    def _enough_to_equilibrate(self, coupling: float) -> int:
         """As the nearest point needed."""
         held = _samples(self._nearest(coupling))
-        return int(np.clip(held, self.first_samples, _UNSETTLED_GROWTH * self.first_samples))
+        return int(np.clip(held, self.first_samples, RETRY_GROWTH * self.first_samples))
 
     def _at(self, coupling: float, samples: int) -> Iterator[SamplingRequest]:
         """For each replica of the nearest point."""
@@ -186,7 +191,8 @@ class Workload:
                 yield SamplingRequest(chain.run, coupling, samples, is_held)
 
     def _nearest(self, coupling: float) -> Point:
-        return min(self.size.points, key=lambda point: abs(point.coupling - coupling))
+        around = self._spanning((coupling, coupling))
+        return min(around, key=lambda point: abs(point.coupling - coupling))
 
     def _sample_work(self, run: Run) -> float:
         volume = float(self.size.size or 1) ** (self.physics.dimension or 1)
@@ -214,5 +220,8 @@ def within_budget(requests: Sequence[SamplingRequest], seconds: float) -> list[S
     if starting + sampling <= seconds:
         return list(requests)
     share = (seconds - starting) / sampling
-    cut = [replace(w, samples=w.held + int(share * (w.samples - w.held))) for w in requests]
+    cut = [
+        replace(each, samples=each.held + int(share * (each.samples - each.held)))
+        for each in requests
+    ]
     return [request for request in cut if request.samples > max(request.held, _FEWEST_SAMPLES)]
