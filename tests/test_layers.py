@@ -16,7 +16,7 @@ import phaseline
 
 SOURCE = Path(phaseline.__file__).parent
 PAGE = (Path(__file__).parents[1] / "docs" / "architecture.md").read_text(encoding="utf-8")
-LAYERS = re.findall(r"^\| `(\w+)(?:/|\.py)` \|", PAGE, re.MULTILINE)
+LAYERS = re.findall(r"^\| `(\w+)(?:/|\.py)` \|", PAGE.partition("\n## ")[0], re.MULTILINE)
 FILES = {
     ".".join(parts).removesuffix(".__init__"): path
     for path in SOURCE.rglob("*.py")

@@ -32,6 +32,17 @@ def test_histories_show_some_of_many_runs_and_the_tables_hold_all(result, tmp_pa
     assert len(json.loads((tmp_path / "result.json").read_text())["sizes"][0]["runs"]) == 1100
 
 
+def test_a_pooled_run_keeps_its_own_coupling(result, tmp_path):
+    (size,) = result.sizes
+    runs = [chain for point in size.points for chain in point.chains]
+    pool = replace(size.points[5], chains=runs, is_pooled=True)
+    size = replace(size, points=[pool], detectors={}, order_parameters={}, profile=())
+    page = write_report(replace(result, sizes=[size], evidence=None), tmp_path).read_text()
+    own = [chain.run.parameters["g"] for chain in runs]
+    (written,) = json.loads((tmp_path / "result.json").read_text())["sizes"]
+    assert [run["coupling"] for run in written["runs"]] == own and '"g=0.1">0.1<' in page
+
+
 def test_profiles_show_some_of_many_couplings_and_tabulate_all(result):
     dense = with_couplings(result, 600)
     plot = chains.profiles(dense, dense.sizes[0])

@@ -139,20 +139,17 @@ class Run(Model):
     problem: str | None
 
     @classmethod
-    def at(cls, point: chains.Point, **place: float) -> list[Self]:
-        return [
-            cls(
-                name=chain.run.name,
-                samples=len(chain.run.samples),
-                cut=chain.convergence.burn_in,
-                tau=chain.convergence.tau,
-                effective_samples=chain.convergence.effective_samples,
-                r_hat=point.r_hat,
-                problem=problem_text(chain.convergence.problem),
-                **place,
-            )
-            for chain in point.chains
-        ]
+    def of(cls, point: chains.Point, chain: chains.CheckedRun, **own_fields: Any) -> Self:
+        return cls(
+            name=chain.run.name,
+            samples=len(chain.run.samples),
+            cut=chain.convergence.burn_in,
+            tau=chain.convergence.tau,
+            effective_samples=chain.convergence.effective_samples,
+            r_hat=point.r_hat,
+            problem=problem_text(chain.convergence.problem),
+            **own_fields,
+        )
 
 
 class RunOfScan(Run):
@@ -379,7 +376,11 @@ class Size(Model):
                 )
                 for name, response in size.order_parameters.items()
             },
-            runs=[run for at in size.points for run in RunOfScan.at(at, coupling=at.coupling)],
+            runs=[
+                RunOfScan.of(point, chain, coupling=chain.run.parameters[result.coupling])
+                for point in size.points
+                for chain in point.chains
+            ],
         )
 
 
@@ -424,6 +425,7 @@ class Limit(Model):
 class Crossing(Model):
     place: Place
     bracket: tuple[Place, Place]
+    jump: tuple[Place, Place] | None
     settled: bool
     hysteresis: bool
     verdict: Outcome | None
@@ -435,6 +437,7 @@ class Crossing(Model):
         return cls(
             place=crossing.place,
             bracket=crossing.bracket,
+            jump=crossing.jump,
             settled=crossing.is_equilibrated,
             hysteresis=crossing.has_hysteresis,
             verdict=crossing.verdict,
@@ -474,7 +477,7 @@ class Site(Model):
             phases=site.phases,
             state=site.state,
             on_boundary=site.is_on_boundary,
-            runs=Run.at(site.point),
+            runs=[Run.of(site.point, chain) for chain in site.point.chains],
         )
 
 
@@ -525,7 +528,7 @@ class Answer(Model):
             verdict=result.verdict,
             transitions=[Finding.of(each, result) for each in result.transitions],
             reason=in_words(evidence.reason, result) if evidence else reason,
-            advice=advice(result) if evidence else [],
+            advice=advice(result),
             other_findings=[
                 Finding.of(each, result)
                 for each in (evidence.findings if evidence else ())

@@ -24,7 +24,7 @@ _SAMPLES_DRAWN = 300
 _RUNS_DRAWN = 120
 _PROFILES_DRAWN = 60
 _LADDERS_NAMED = 12
-_TICKS = 14
+_TICKS = 12
 _WIDTH = 0.88
 """Of a run's history, leaving a gap before the next."""
 
@@ -40,12 +40,13 @@ def histories(result: Result, size: SizeResult) -> Plot | None:
         height=0.9 + 1.2 * len(observables),
     )
     panels = plot.figure.subplots(len(observables), sharex=True, squeeze=False)[:, 0]
-    runs = [(point.coupling, chain) for point in size.points for chain in point.chains]
+    runs = [chain for point in size.points for chain in point.chains]
     if len(chains := evenly(runs, _RUNS_DRAWN)) < len(runs):
         plot.caption += f" Of the {len(runs)} runs, {len(chains)} are shown, evenly spaced."
     palette, colours = _palette(size), []
     lines: dict[Axes, list[Array]] = {panel: [] for panel in panels}
-    for place, (coupling, chain) in enumerate(chains):
+    couplings = [float(chain.run.parameters[result.coupling]) for chain in chains]
+    for place, (coupling, chain) in enumerate(zip(couplings, chains, strict=True)):
         run, length = chain.run, len(chain.run.samples)
         samples = np.array(evenly(range(length), _SAMPLES_DRAWN))
         across = place + _WIDTH * (samples / length - 0.5)
@@ -64,7 +65,7 @@ def histories(result: Result, size: SizeResult) -> Plot | None:
         panel.tick_params(axis="x", length=0)
         panel.yaxis.set_major_locator(MaxNLocator(4))
     ticks = evenly(range(len(chains)), _TICKS)
-    panels[-1].set_xticks(ticks, [f"{chains[place][0]:.5g}" for place in ticks], fontsize=9)
+    panels[-1].set_xticks(ticks, [f"{couplings[place]:.5g}" for place in ticks], fontsize=9)
     panels[-1].set_xlabel(f"Monte Carlo time, for the run at each {result.coupling}")
     panels[-1].set_xlim(-0.6, len(chains) - 0.4)
     plot.figure.align_ylabels()

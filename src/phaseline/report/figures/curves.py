@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from phaseline.curves import FISHER, NEIGHBOURS, PEAKED, Curves, Quantity, Signal
-from phaseline.report.figures.plot import RED, draw_band, styled
+from phaseline.report.figures.plot import RED, draw_band, draw_points, styled
 from phaseline.report.text.notes import signal_name
 from phaseline.report.text.wording import sized
 from phaseline.result import Result
@@ -43,18 +43,9 @@ class DrawnCurve:
             lone[span] = False
         draw_band(axes, curve, bands, self.colour, self.label)
         if lone.any():
-            points = curve.select(lone)
-            axes.errorbar(
-                points.couplings,
-                points.values,
-                points.errors,
-                color=self.colour,
-                marker=self.marker,
-                markersize=3.5,
-                linestyle="none" if self.spans else ":",
-                elinewidth=0.8,
-                label=None if bands else self.label,
-            )
+            look = {"color": self.colour, "marker": self.marker, "markersize": 3.5}
+            dashes, label = "none" if self.spans else ":", None if bands else self.label
+            draw_points(axes, curve.select(lone), linestyle=dashes, label=label, **look)
 
     @property
     def columns(self) -> tuple[object, ...]:

@@ -47,6 +47,7 @@ COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#7a4fa3", "#8
 MARKERS = "sD^vP<>X"
 MOST_ROWS = 30
 """A figure names no more rows than this, and grows no taller for more."""
+_MOST_BARS = 200
 _LEGEND_CHARACTERS = 100
 """Of one row, counting 8 for each key."""
 
@@ -135,20 +136,19 @@ def draw_curve(
     joined: bool = True,
 ) -> ErrorbarContainer:
     """Lines join the trusted points. The others are hollow."""
-    look: dict[str, Any] = {"color": colour, "marker": marker, "capsize": 2, "elinewidth": 0.8}
+    look = {"color": colour, "marker": marker, "capsize": 2}
     solid, hollow = curve.select(equilibrated), curve.select(~equilibrated)
-    drawn = axes.errorbar(
-        solid.couplings,
-        solid.values,
-        solid.errors,
-        label=label,
-        linestyle="-" if joined else "none",
-        **look,
-    )
+    drawn = draw_points(axes, solid, label=label, linestyle="-" if joined else "none", **look)
     if len(hollow.couplings):
-        look |= {"linestyle": "none", "markerfacecolor": "white", "alpha": 0.55}
-        axes.errorbar(hollow.couplings, hollow.values, hollow.errors, **look)
+        draw_points(axes, hollow, linestyle="none", markerfacecolor="white", alpha=0.55, **look)
     return drawn
+
+
+def draw_points(axes: Axes, curve: Curve, **look: Any) -> ErrorbarContainer:
+    """Of very many points, only every n-th has its error bar."""
+    step = math.ceil(len(curve.values) / _MOST_BARS) or 1
+    columns = curve.couplings, curve.values, curve.errors
+    return axes.errorbar(*columns, errorevery=step, elinewidth=0.8, **look)
 
 
 def draw_band(
