@@ -38,6 +38,7 @@ def each(folder, suffix, write):
 
 def assert_holds(scan, length=ROWS, warning=None):
     assert [run.parameters["T"] for run in scan.runs] == COUPLINGS
+    assert scan.physics.size in (None, "L")
     for run in scan.runs:
         expected = samples(run.parameters["T"])[:length]
         pd.testing.assert_frame_equal(run.samples, expected, check_like=True, atol=1e-6)
@@ -58,6 +59,9 @@ WRITERS = {
     "bare swap": (".dat", lambda p, t, c: f"E m\n{rows(t[:90])}m E\n{rows(t[90:][['m', 'E']])}"),
     "progress": (".dat", lambda p, t, c: f"# E m\n{rows(t[:50])}# run resumed\n{rows(t[50:])}"),
     "log": (".txt", lambda p, t, c: f"{PREAMBLE}Step E m\n{rows(counted(t))}{FOOTER}"),
+    "title": (".dat", lambda p, t, c: f"# XY MC run\n# sweep E m\n{rows(counted(t))}"),
+    "bins": (".dat", lambda p, t, c: f"bin E m\n{rows(counted(t))}"),
+    "job": (".dat", lambda p, t, c: f"# step size = {1 / c}, node = cn{c > 2.2}\nE m\n{rows(t)}"),
     "prose": (".dat", lambda p, t, c: f"# E m\n# Wolff algorithm\n{rows(t)}"),
     "closing means": (".dat", lambda p, t, c: f"E m\n{rows(t)}\n# means, errors\n1.5 2.5\n.1 .2\n"),
     "snapshot": (
@@ -288,7 +292,7 @@ def test_ensembles_that_a_comment_tells_apart_are_no_replicas(tmp_path, line):
 def test_sizes_in_a_path_or_an_array_are_no_replicas(tmp_path):
     for side in (8, 16):
         each(tmp_path, f"_L{side}.npz", lambda p, t, c, s=side: np.savez(p, **samples(c, s)))
-    with pytest.raises(PhaselineError, match=r"write L\{L\}"):
+    with pytest.raises(PhaselineError, match=r"write \{L\}"):
         read_files(tmp_path, pattern="T{T}_*.npz")
     runs = [{"params": {"T": t, "dims": [s, s]}, **samples(t, s)} for t in (1, 2) for s in (8, 16)]
     assert {run.parameters["dims"] for run in scan_from_arrays(runs).runs} == {"8x8", "16x16"}
@@ -326,3 +330,39 @@ def test_histograms_are_refused(tmp_path):
     each(tmp_path, ".csv", lambda p, t, c: counts.to_csv(index=False))
     with pytest.raises(PhaselineError, match="histogram"):
         read_files(tmp_path, pattern="T{T}.csv")
+
+
+def test_two_streams_with_a_file_for_each_observable(tmp_path):
+    for seed, stream in enumerate("ab"):
+        for name in ("E", "m"):
+            each(
+                tmp_path,
+                f"_{stream}_{name}.dat",
+                lambda p, t, c, s=seed, n=name: rows(samples(c, s)[[n]]),
+            )
+    runs = read_files(tmp_path, pattern="T{T}_*.dat").runs
+    assert [(run.replica, list(run.samples)) for run in runs] == [
+        (0, ["E", "m"]),
+        (1, ["E", "m"]),
+    ] * 3
+
+
+def test_datasets_with_their_own_couplings_keep_their_names(tmp_path):
+    with h5py.File(tmp_path / "all.h5", "w") as file:
+        for coupling in COUPLINGS:
+            for name, power in [("m", 1), ("m2", 2)]:
+                values = samples(coupling).m ** power
+                file.create_dataset(f"{name}_T{coupling}", data=values).attrs["T"] = coupling
+    assert [sorted(run.samples) for run in read_files(tmp_path).runs] == [["m", "m2"]] * 3
+
+
+def test_seeds_with_unequal_burn_in_are_no_restart(tmp_path):
+    (folder := tmp_path / "thesis_part2").mkdir()
+    for seed in (0, 1):
+        each(
+            folder,
+            f"_{seed}.csv",
+            lambda p, t, c, s=seed: counted(samples(c, s))[20 * s :].to_csv(index=False),
+        )
+    scan = read_files(folder, pattern="T{T}_*.csv")
+    assert [len(run.samples) for run in scan.runs] == [120, 100] * 3 and not scan.warnings

@@ -142,3 +142,15 @@ def test_a_solvers_iterations_do_not_order_the_rows():
 def test_heating_and_cooling_are_two_chains():
     scan = scan_from_table(table_of(along() + along()[-2::-1]).assign(beta=lambda t: 1 / t["T"]))
     assert shape(scan) == (11, {ROWS}, ["E", "m"])
+
+
+def test_a_lattice_average_with_a_transient_is_no_running_mean():
+    def plaquette(rng):
+        return 0.6 - 0.5 * np.exp(-np.arange(ROWS) / 8) + rng.normal(0, 0.002, ROWS)
+
+    assert "avg_plaq" in shape(scan_from_table(table_of(along(), avg_plaq=plaquette)))[2]
+
+
+def test_observables_named_like_parameters_beside_a_coupling():
+    columns = {name: lambda rng: rng.normal(size=ROWS) for name in ("t=0.5", "t=1.0", "max_size")}
+    assert shape(scan_from_table(table_of(along(), **columns))) == (6, {ROWS}, ["E", "m", *columns])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -86,10 +87,15 @@ def _by_coupling(arrays: Mapping[str, NDArray[Any]], request: Declarations) -> d
         if array.ndim == 2
         and len(values) == min(array.shape) < max(array.shape) >= _SHORTEST_SERIES
     }
+    labels = [
+        coupling,
+        *(k for k in hints.PARAMETERS if np.shape(arrays.get(k, 0)) == values.shape),
+    ]
     if not series or len(np.unique(values)) < len(values):
         return {}
     return {
-        f"{coupling}={value}": {coupling: value} | {key: each[at] for key, each in series.items()}
+        f"{coupling}={value}": {key: arrays[key][at] for key in labels}
+        | {key: each[at] for key, each in series.items()}
         for at, value in enumerate(values)
     }
 
@@ -124,15 +130,17 @@ def _sort(
     return scalars, arrays, groups
 
 
-def _are_sides(key: str, array: NDArray[Any]) -> bool:
+def _are_sides(key: str, item: Any) -> bool:
     """Of a lattice. As a label they keep the sizes apart."""
-    is_short = 1 < array.size <= 4 and array.dtype.kind in "iuf"
-    return is_short and bool(hints.SIDES.fullmatch(key)) and bool(np.all(array % 1 == 0))
+    if not (hints.SIDES.fullmatch(key) and isinstance(item, list | tuple | np.ndarray)):
+        return False
+    sides = np.ravel(item) if isinstance(item, np.ndarray) else item
+    return 1 < len(sides) <= 4 and all(isinstance(each, Real) and each % 1 == 0 for each in sides)
 
 
 def _holds_only_scalars(item: Any) -> bool:
     if isinstance(item, Mapping):
-        return all(hints.SIDES.fullmatch(k) or _holds_only_scalars(v) for k, v in item.items())
+        return all(_are_sides(k, v) or _holds_only_scalars(v) for k, v in item.items())
     if isinstance(item, list):
         return len(item) == 1 and not isinstance(item[0], Mapping | list)
     return np.size(item) == 1

@@ -70,6 +70,8 @@ def _runs_and_roles(
     # again in each run.
     chains = [as_chain(source, findings) for source in sources]
     _require_named_columns(chains, request)
+    for source in sources:  # What the user has named is more than a remark.
+        source.remarks = {k: v for k, v in source.remarks.items() if k not in request.replica}
     chains = without_unwritten(without_means(chains, request, findings), findings)
     chains = without_means(split_runs(require_some(chains), request, findings), request, findings)
     take_counter(chains, request, findings)

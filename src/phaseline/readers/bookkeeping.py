@@ -106,7 +106,11 @@ def _is_running_mean(name: str, values: NDArray[Any]) -> bool:
     if (rows := len(steps) // 16) < 4:
         return False
     early, middle, late = (np.abs(steps[k * rows : 2 * k * rows]).mean() for k in (1, 3, 8))
-    if hints.AVERAGE.search(name) and early > 1.3 * late and np.mean(steps**2) < head.var() / 10:
+    if (
+        hints.AVERAGE.search(name)
+        and early > middle > 1.3 * late
+        and np.mean(steps**2) < head.var() / 10
+    ):
         return True
     rises = np.mean(steps[rows : 6 * rows] > 0)
     return bool(early > 1.8 * middle > 3.2 * late > early / 8 and 0.3 < rises < 0.7)

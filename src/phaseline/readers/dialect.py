@@ -136,7 +136,12 @@ def find_layout(head: Sequence[str], name: str, is_named: bool) -> TextLayout | 
     }
     if headers:
         index = max(
-            headers, key=lambda at: (bool(lines[at]), _share_of_symbols(headers[at]) >= 0.5)
+            headers,
+            key=lambda at: (
+                bool(lines[at]),
+                any(map(hints.COUNTER.fullmatch, headers[at])),
+                _share_of_symbols(headers[at]) > 0,
+            ),
         )
         header = headers[index]
         # Two full rows of words are names and units. Between blanks, the first may be a title.

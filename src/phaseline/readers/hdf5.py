@@ -74,8 +74,10 @@ def _with_attributes(arrays: dict[str, NDArray[Any]], datasets: dict[str, Any]) 
     if varying.isdisjoint((*hints.COUPLINGS, *hints.PARAMETERS)):
         return {name: value for name, value in merged.items() if name not in varying} | arrays
     known = "|".join(map(re.escape, varying))
-    stems = {key: re.sub(rf"_?(?:{known})?=?\d[\d.]*", "", key).strip("_") for key in own}
-    return {key: own[key] | {stems[key] or "value": arrays[key]} for key in own}
+    value = rf"(?:^|_)(?:{known})?[_=]?\d[\d.]*|(?:{known})=?\d[\d.]*"
+    return {
+        key: own[key] | {re.sub(value, "", key).strip("_") or "value": arrays[key]} for key in own
+    }
 
 
 def _values(dataset: Any, path: Path, findings: Findings) -> NDArray[Any]:

@@ -18,33 +18,35 @@ REPLICA = re.compile(
 )
 PHASE = re.compile(r"(?i)(\w+_)?(label|class)|phase(_id|_name)?|(is_)?(dis)?ordered")
 COUNTER = re.compile(
-    r"(?i)(mc|i|n)?_?(sweep|step|iter|iteration|mcs|traj|trajectory|sample|config|conf|cfg|index)"
+    r"(?i)(mc|i|n)?_?(sweep|step|iter|iteration|mcs|traj|trajectory|sample|config|conf|cfg|index"
+    r"|bin|block)"
     r"(_?(id|no|number))?"
 )
 TIME = re.compile(r"(?i:time\w*|tau|\w+_time)|t")
 SETTING = re.compile(
     r"(?i)(\w+_|n|num|mc)?(sweep|step|iter|mcs|therm|equil|burn|warm|meas|sampl|skip|thin|stride"
     r"|bins?$|accept|date|elapsed|seconds|cpu|gpu|thread|proc|host|version|commit|git|algo|update"
-    r"|block|chunk|checkpoint|job|rank|pid|tau_?int)\w*|(\w+_|wall|run)?time"
+    r"|block|chunk|checkpoint|job|rank|pid|tau_?int|creat|node$)\w*|(\w+_|wall|run)?time"
 )
 """Of the sampler or the job, and not of the ensemble."""
 AVERAGE = re.compile(r"(?i)avg|ave|mean|running|cum")
 SUMMARY = re.compile(
-    r"(?i)(\w+_)?(hist(ogram)?|counts?|freq(uency)?|bins?|edges|acf|err(or)?)(_\w+)?"
+    r"(?i)(\w+_)?(hist(ogram)?|edges|acf)(_\w+)?|counts?|freq(uency)?|bins|err(or)?"
 )
 """A column of a histogram, a correlation function or the like."""
 SYMBOL = re.compile(
-    r"(?i).{1,3}|.*[\d_(|<].*|(energ|magn|plaq|poly|action|time|sweep|step|accept).*"
+    r"(?i)(?!(is|the|of|at|in|on|to|by|for|and|per|run|all|are|not|one)$)"
+    r"(.{1,3}|.*[\d_(|<].*|(energ|magn|plaq|poly|action|time|sweep|step|accept).*)"
 )
 """More like the name of a column than like a word of a sentence."""
 UNNAMED_COLUMN = re.compile(r"(?i)column\d+|values?|data")
 
 CHAIN_WORD = re.compile(
-    r"(?i)(r|s|run|rep|replica|chain|stream|seed|start|job|rank|copy|part|restart"
+    r"(?i)([rs](?=\d)|run|rep|replica|chain|stream|seed|start|job|rank|copy|part|restart"
     r"|hot|cold|up|down|heating|cooling|random|(dis)?ordered)?\d*"
 )
 """A word in a file's name that tells chains apart, and not observables."""
-PARAMETER_WORD = re.compile(r"(L[xst]?|N[st]?|V|size|q|h)\d+")
+PARAMETER_WORD = re.compile(r"(L[xst]?|N[st]?|V|size|q|h)[_=]?\d+|\d+(x\d+)+")
 """A word in a file's name that tells ensembles apart."""
 CONTINUED = re.compile(r"(?i)(?<![a-z])(part|restart(ed)?|resumed?|cont(inued)?|segment)(?![a-z])")
 """In the name of a file that goes on where another stopped."""

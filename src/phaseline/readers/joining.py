@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from phaseline.errors import PhaselineError
 from phaseline.readers import hints
+from phaseline.readers.bookkeeping import is_counter
 from phaseline.readers.chain import Rows, differ, grouped
 from phaseline.readers.history import gaps
 from phaseline.readers.source import Findings, listed
@@ -40,9 +41,7 @@ def join_files(
             alike = _interleaved(alike)
             for parts in grouped(alike, map(labels, alike)):
                 whole += _in_turn(parts, own, findings)
-        marks = [
-            (*labels(c), *filter(hints.CHAIN_WORD.fullmatch, own[c.source.name])) for c in whole
-        ]
+        marks = [(*labels(c), *_chain_words(c, own)) for c in whole]
         joined += [
             each for files in grouped(whole, marks) for each in _side_by_side(files, findings)
         ]
@@ -53,21 +52,34 @@ def _own_words(names: Sequence[str]) -> dict[str, list[str]]:
     """The words of each name that not all the others have."""
     ending = commonprefix([name[::-1] for name in names])[::-1]  # noqa: RUF071
     ending = re.sub(r"^[^\W\d_]*", "", ending)
-    words = {name: re.findall(r"[^\W_]+", name.removesuffix(ending)) for name in names}
+    word = rf"(?:{hints.PARAMETER_WORD.pattern})(?![^\W_])|[^\W_]+"
+    words = {
+        name: [each[0] for each in re.finditer(word, name.removesuffix(ending))] for name in names
+    }
     shared = reduce(Counter.__and__, map(Counter, words.values()))
     return {name: list(Counter(each) - shared) for name, each in words.items()}
+
+
+def _chain_words(chain: Rows, words: Mapping[str, list[str]]) -> list[str]:
+    """Those of its file's name that tell chains apart. Beside another word, so do a, b and c."""
+    own = [word for word in words[chain.source.name] if word != chain.source.observable]
+    others = [word for word in own if not hints.CHAIN_WORD.fullmatch(word)]
+    has_kind = len(others) > 1 or chain.source.observable
+    return [word for word in own if word not in others or (has_kind and word in "abcd")]
 
 
 def _refuse_parameters_in_names(
     point: Sequence[Rows], words: Mapping[str, list[str]], replica: Sequence[str]
 ) -> None:
+    observables = {chain.source.observable for chain in point}
     for name, own in words.items():
+        own = [word for word in own if word not in observables]
         found = next(filter(None, map(hints.PARAMETER_WORD.fullmatch, own)), None)
         if found and len(grouped(point, [tuple(map(c.labels.get, replica)) for c in point])) == 1:
             raise PhaselineError(
                 f"{name} has the parameters of {next(k for k in words if k != name)}, but its "
-                f"path says {found[0]}; in --pattern, write {found[1]}{{{found[1]}}} there, or "
-                f"{found[1]}{{replica}} if they are replicas"
+                f"path says {found[0]}; in --pattern, write {{{found[1] or 'L'}}} for that number, "
+                "or {replica} if they are replicas"
             )
 
 
@@ -84,7 +96,7 @@ def _name_observables(
         series = {}
         for chain in point:
             if chain.columns and all(map(hints.UNNAMED_COLUMN.fullmatch, chain.columns)):
-                telling = (w for w in own[chain.source.name] if not hints.CHAIN_WORD.fullmatch(w))
+                telling = (w for w in own[chain.source.name] if w not in _chain_words(chain, own))
                 kinds[chain] = "_".join(telling)
                 series[kinds[chain]] = [*chain.columns.values()][-1]
         for kind in sorted(series)[1:]:
@@ -114,7 +126,8 @@ def _interleaved(parts: list[Rows]) -> list[Rows]:
     counts = np.concatenate(sweeps)
     if len(sweeps) < len(parts) or len(np.unique(counts)) < len(counts):
         return parts
-    return [parts[0].followed_by(parts[1:]).take(np.argsort(counts))]
+    whole = parts[0].followed_by(parts[1:]).take(np.argsort(counts))
+    return [whole] if is_counter("", np.sort(counts)) else parts
 
 
 def _in_turn(
@@ -127,7 +140,13 @@ def _in_turn(
     for part in by_start:
         is_later = sweeps[part][0] > sweeps[by_start[0]][0]
         open_ends = (
-            [c for c in chains if c[-1] in sweeps and _goes_on(c[-1], part)] if is_later else []
+            [
+                c
+                for c in chains
+                if c[-1] in sweeps and _goes_on(c[-1], part, words[part.source.name])
+            ]
+            if is_later
+            else []
         )
         # Of several streams, it belongs to the one whose name is most like its own.
         likeness = [
@@ -147,13 +166,13 @@ def _in_turn(
     return [first.followed_by(others) if others else first for first, *others in chains]
 
 
-def _goes_on(earlier: Rows, later: Rows) -> bool:
+def _goes_on(earlier: Rows, later: Rows, words: Sequence[str]) -> bool:
     """Replicas with unequal thermalisation overlap in their sweeps too. So an overlap must hold
     the same samples, unless the file is the same or its name says that it continues."""
     before, after = earlier.counts, later.counts
     if before is None or after is None or after[0] <= before[0] or earlier.source is later.source:
         return False
-    if earlier.source.name == later.source.name or hints.CONTINUED.search(later.source.name):
+    if earlier.source.name == later.source.name or hints.CONTINUED.search(" ".join(words)):
         return True
     if after[0] > before[-1]:
         return bool(after[0] - before[-1] <= 1.5 * (before[1] - before[0]))

@@ -45,8 +45,9 @@ def assign_roles(chains: Sequence[Rows], request: Declarations, findings: Findin
     free = [name for name in names if name not in (*replica, THERMALISED, LADDER)]
     sizes = [name for name in hints.SIZES if name in _numbers(labels, free)]
     size = request.size or next((name for name in sizes if name not in request.couplings), None)
+    remarks = {name for chain in chains for name in chain.source.remarks}
     couplings = request.couplings or [
-        _guess_coupling(labels, [name for name in free if name != size], declared)
+        _guess_coupling(labels, [name for name in free if name != size], declared, remarks)
     ]
     for name in filter(None, (*couplings, size)):
         for chain in chains:
@@ -94,9 +95,12 @@ def _numbers(labels: Labels, names: Sequence[str]) -> list[str]:
     return [name for name in names if not any(isinstance(each.get(name), str) for each in labels)]
 
 
-def _guess_coupling(labels: Labels, names: Sequence[str], declared: Collection[str]) -> str:
+def _guess_coupling(
+    labels: Labels, names: Sequence[str], declared: Collection[str], remarks: set[str]
+) -> str:
     varying = [name for name in _numbers(labels, names) if _count(labels, name) > 1]
-    known = {*hints.COUPLINGS, *declared} - {*hints.PARAMETERS}
+    # In a comment, delta is as likely the width of a Metropolis step.
+    known = {*({*hints.COUPLINGS} - (remarks & {"delta"})), *declared} - {*hints.PARAMETERS}
     likely = [name for name in varying if name in known]
     most = max((_count(labels, name) for name in likely), default=0)
     choices = [name for name in likely if _count(labels, name) == most] or varying
@@ -129,13 +133,16 @@ def _is_scanned(
         scans.setdefault(each[name], set()).add(tuple(each[key] for key in couplings))
     points, runs = _count(labels, *point), _count(labels, name, *point)
     is_remark = any(name in chain.source.remarks for chain in chains)
-    if hints.SETTING.fullmatch(name) and (runs == points or is_remark):
+    is_setting = hints.SETTING.fullmatch(name) or (
+        is_remark and not _numbers(labels, [name]) and runs == points
+    )
+    if is_setting and (runs == points or (is_remark and not _matters(chains, name, point))):
         return False
     others = [each for each in point if each not in couplings]
     may_be_charge = 0 in scans and all(isinstance(value, int) for value in scans)
     is_alias = any(_count(held, name, k) == _count(held, k) == len(scans) for k in couplings)
     if is_alias or _count(held, name, *others) == _count(held, *others):
-        if runs == points or not _absence_matters(chains, name, point):
+        if runs == points or not _matters(chains, name, point):
             return False
     elif not _have_scans([len(found) for found in scans.values()]):
         return False
@@ -156,13 +163,13 @@ def _have_scans(couplings: Sequence[int]) -> bool:
     return min(couplings) > 1 or 2 * sum(each for each in couplings if each > 2) > sum(couplings)
 
 
-def _absence_matters(chains: Sequence[Rows], name: str, point: Sequence[str]) -> bool:
-    """Whether the runs that lack a label differ from those at the same point that have it."""
+def _matters(chains: Sequence[Rows], name: str, point: Sequence[str]) -> bool:
+    """Whether runs at one point differ if they have other values of a label, or lack it."""
     found = []
     for replicas in grouped(chains, [tuple(map(chain.labels.get, point)) for chain in chains]):
-        if len(kinds := {name in chain.labels: chain.columns for chain in replicas}) == 2:
-            shared = kinds[True].keys() & kinds[False].keys()
-            found.append(any(differ(kinds[True][key], kinds[False][key]) for key in shared))
+        kinds = {chain.labels.get(name): chain.columns for chain in replicas}
+        for one, other in pairwise(kinds.values()):
+            found.append(any(differ(one[key], other[key]) for key in one.keys() & other.keys()))
     return 2 * sum(found) > len(found)
 
 

@@ -25,6 +25,11 @@ _ASSIGNMENT = re.compile(
     rf"|(?<![\w./*^])({_NAME})\s*:\s+({_SIDES}|{_VALUE})"
     rf"|^[\s#%!]+({_KNOWN})\s+({_VALUE})\s*$"
 )
+_PHRASE = re.compile(
+    r"(?i)\b(?!(?:lattice|linear|system|at|the|with|and) )([a-z]+) "
+    r"(?=(?:size|volume|temp\w*) *[=:])"
+)
+"""`step size` is no size, and `inverse temperature` no temperature."""
 _WORDS = rb"(?:[ \t,;|\"]*+[A-Za-z_][^\s,;|]*+)++[ \t,;|\r]*+(?=\n)"
 _INTERRUPTION = re.compile(
     rb"(?:\n[ \t]*+(?:(?:[#%!@]|//|[A-Za-z_]\w*+[ \t]*+[=:][ \t])[^\n]*+|"
@@ -39,8 +44,11 @@ def remarks_in(lines: Iterable[str]) -> dict[str, Value]:
     """From `T = 2.3`, `L=16, start=hot` or `beta: 0.4`. A name with two values gives none."""
     found: dict[str, set[Value]] = {}
     for line in lines:
-        for groups in _ASSIGNMENT.findall(line):
+        for groups in _ASSIGNMENT.findall(_PHRASE.sub(r"\1_", line)):
             name, text = filter(None, groups)
+            sides = re.findall(r"\d+", text) if re.fullmatch(_SIDES, text) else []
+            if name in hints.SIZES and (len(set(sides)) == 1 or re.fullmatch(r"\d+ \d+", text)):
+                text = sides[0]
             if re.fullmatch(_VALUE, text):
                 number = int(text) if text.isdigit() else float(text.lower().replace("d", "e"))
                 found.setdefault(name, set()).add(number)

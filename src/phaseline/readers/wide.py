@@ -50,7 +50,7 @@ def _in_name(column: str, couplings: list[str], is_asked: bool) -> tuple[dict[st
     """The values that a column's name holds, and the rest of it. `G(r=1)` holds none."""
     if couplings and is_asked and re.fullmatch(NUMBER, column):
         return {couplings[0]: float(column)}, ""
-    if re.fullmatch(rf"(?:[^\W\d]\w*\s*=\s*{NUMBER}[\s,;_]*)+", column):
+    if couplings and re.fullmatch(rf"(?:[^\W\d]\w*\s*=\s*{NUMBER}[\s,;_]*)+", column):
         return {k: float(v) for k, v in re.findall(rf"([^\W\d_]\w*)\s*=\s*({NUMBER})", column)}, ""
     names = [*couplings, *hints.SIZES]
     pattern = rf"(?<![^\W_])({'|'.join(map(re.escape, names))})\s*[=_]?\s*({NUMBER})(?![^\W_])"
