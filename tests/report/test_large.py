@@ -37,7 +37,8 @@ def test_a_pooled_run_keeps_its_own_coupling(result, tmp_path):
     runs = [chain for point in size.points for chain in point.chains]
     pool = replace(size.points[5], chains=runs, is_pooled=True)
     size = replace(size, points=[pool], detectors={}, order_parameters={}, profile=())
-    page = write_report(replace(result, sizes=[size], evidence=None), tmp_path).read_text()
+    pooled = replace(result, sizes=[size], order_parameters={}, evidence=None)
+    page = write_report(pooled, tmp_path).read_text()
     own = [chain.run.parameters["g"] for chain in runs]
     (written,) = json.loads((tmp_path / "result.json").read_text())["sizes"]
     assert [run["coupling"] for run in written["runs"]] == own and '"g=0.1">0.1<' in page
