@@ -112,7 +112,7 @@ def _kept(chain: CheckedRun, point: Point, series: Series) -> Array:
     return values[chain.convergence.burn_in if point.is_equilibrated else (len(values) - 1) // 2 :]
 
 
-def _error(series: Array) -> float:
+def _error_if_slow(series: Array) -> float:
     """A series that is too short to measure its autocorrelation counts as one measurement."""
     is_slow = is_short(len(series), integrated_time(series))
     return float(series.std()) if is_slow else error_of_mean(series)
@@ -120,12 +120,13 @@ def _error(series: Array) -> float:
 
 def _moments(point: Point, series: Mapping[int, Series]) -> tuple[Array, Array, Array]:
     """Means, errors and spreads. No error is less than the scatter between the replicas."""
+    error_of = error_of_mean if point.is_equilibrated else _error_if_slow
     means, errors, spreads, lengths = [], [], [], []
     for chain in point.counted:
         values = _kept(chain, point, series[id(chain.run)])
         spreads.append(values.std(axis=0))
         values = chain.retuned(values)
-        errors.append([_error(each) for each in values.T])
+        errors.append([error_of(each) for each in values.T])
         means.append(values.mean(axis=0))
         lengths.append(len(values))
     shares = np.divide(lengths, sum(lengths))
