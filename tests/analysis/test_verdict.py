@@ -65,7 +65,7 @@ def test_one_size_gives_a_candidate(ising):
     result = judged(only(ising, lambda L, T: L == 32))
     assert result.verdict == "candidate"
     assert result.transitions[0].position.value == pytest.approx(1.155, abs=0.02)
-    assert "L = 64" in " ".join(advice(result))
+    assert "L = 16, 64" in " ".join(advice(result))
 
 
 def test_the_answer_does_not_follow_the_ends(ising):
