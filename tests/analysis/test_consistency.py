@@ -108,3 +108,46 @@ def test_very_many_runs_are_merged_and_give_the_exact_curve(count, replicas):
     fisher = next(iter(result.evidence.sizes[0].curves.values()))
     pulls = (fisher.values - 32 / fisher.couplings**2) / fisher.errors
     assert np.abs(pulls).max() < 4 and fisher.errors.max() < 0.05 * fisher.values.max()
+
+
+def test_a_frozen_column_costs_only_itself():
+    def columns(rng, coupling, size, energy):
+        return {
+            "Q": 9 + rng.normal(size=len(energy)) + rng.normal(),
+            "x": 9 + chain(rng, len(energy)),
+        }
+
+    result = analyze(oscillators(columns), detectors=[])
+    assert (result.verdict, scales(result), result.sizes[0].features) == (
+        "none",
+        [1, 1, 1],
+        ["E", "x"],
+    )
+
+
+def test_a_narrow_phase_that_every_size_shows_is_no_defect():
+    def columns(rng, coupling, size, energy):
+        return {"x": 1 + (coupling in COUPLINGS[5:7]) + chain(rng, len(energy)) / size}
+
+    result = analyze(oscillators(columns, (16, 32)), detectors=[], reweighting="none")
+    assert result.transitions and not causes(result.sizes[-1])
+
+
+def test_a_lopsided_hysteresis_loop_is_no_defect():
+    """One start gives way with a far smaller jump than the other."""
+    rng, runs = np.random.default_rng(0), []
+    for start, spinodal in [("low", 0.7), ("high", 0.3)]:
+        for g in np.linspace(0, 1, 41).tolist():
+            x = 1 + 0.01 * chain(rng, 300) + (g > spinodal + 1e-3) * (0.1 + 3 * (g - 0.3))
+            runs.append(Run(f"{start} {g}", {"g": g}, pd.DataFrame({"x": x}), start=start))
+    (found,) = analyze(Scan(runs, Physics(["g"])), detectors=[]).transitions
+    assert found.is_loop and found.order.kind == "first"
+
+
+@pytest.mark.parametrize("slope", [1, 30, 3000])
+def test_pooling_makes_no_peak_of_a_drift(slope):
+    def columns(rng, coupling, size, energy):
+        return {"x": slope * coupling + rng.normal(size=len(energy))}
+
+    scan = oscillators(columns, (8,), couplings=np.linspace(1, 2, 250), samples=200)
+    assert not analyze(scan, detectors=[], reweighting="none").evidence.findings

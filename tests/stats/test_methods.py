@@ -11,7 +11,7 @@ from phaseline.stats.estimate import Estimate
 from phaseline.stats.fits import effective_exponent, extrapolate
 from phaseline.stats.overlap import compare
 from phaseline.stats.peaks import FLANK, PseudoCritical, find_peaks
-from phaseline.stats.scatter import is_systematic, roughness_factor, scale_factor
+from phaseline.stats.scatter import is_systematic, roughness_factor, scale_factor, third_differences
 from synthetic import chain
 
 
@@ -94,7 +94,14 @@ def test_the_scale_factor_is_one_until_the_scatter_is_too_large(rng):
 @pytest.mark.parametrize("curve", [np.exp, np.sign, lambda x: np.tanh(6 * x), np.abs])
 def test_roughness_is_noise_and_neither_curvature_nor_a_transition(rng, curve):
     couplings, errors = np.linspace(-1, 1.1, 30), np.full(30, 1e-4)
-    assert roughness_factor(couplings, curve(couplings) + rng.normal(0, errors), errors) == 1
+    assert (
+        roughness_factor(
+            third_differences(couplings, curve(couplings) + rng.normal(0, errors), errors)
+        )
+        == 1
+    )
     noisy = [curve(couplings) + rng.normal(0, 0.1, 30) for _ in range(20)]
-    found = np.median([roughness_factor(couplings, each, np.full(30, 0.01)) for each in noisy])
+    found = np.median(
+        [roughness_factor(third_differences(couplings, each, np.full(30, 0.01))) for each in noisy]
+    )
     assert 10 < found < 25  # It errs high, and more so across a step.

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from phaseline.action import Expression, parse
 from phaseline.analysis.chains.cautions import about_conditions, about_size
+from phaseline.analysis.chains.defects import without_excursions
 from phaseline.analysis.chains.metastability import expose_metastable
 from phaseline.analysis.chains.points import gather, with_error_scale
 from phaseline.analysis.chains.pooling import pooled
@@ -16,12 +18,17 @@ from phaseline.analysis.diagram.mapping import map_phases
 from phaseline.analysis.learning.bands import with_bands
 from phaseline.analysis.learning.cnn import apply_cnn
 from phaseline.analysis.learning.studies import detect
-from phaseline.analysis.measure.consistency import Residuals, error_scale
+from phaseline.analysis.measure.consistency import (
+    Residuals,
+    erratic_observables,
+    error_scale,
+    explicit_observables,
+)
 from phaseline.analysis.measure.dataset import Dataset
 from phaseline.analysis.measure.fisher import fisher_from_neighbours
 from phaseline.analysis.measure.inferred_action import with_inferred_action
 from phaseline.analysis.measure.responses import response_of, volume_profile
-from phaseline.analysis.measure.reweighter import Reweighter
+from phaseline.analysis.measure.reweighter import MOST_REWEIGHTED, Reweighter
 from phaseline.analysis.measure.signals import choose_observables, measure_curves, observables_of
 from phaseline.analysis.options import Options
 from phaseline.analysis.prepare import axes
@@ -92,18 +99,26 @@ def _scan(outline: Result, features: Sequence[str], options: Options) -> Result:
     # What a symmetry moves may wander slowly, or never, without harm: copies average it away.
     invariant = [name for name in features if name not in physics.symmetry]
     watched = observables_of([*physics.histories, *invariant] or features, expressions)
-    sizes = {
-        size: _equilibrated(outline, runs, watched, invariant, options)
+    watch = partial(_series, watched)
+    gathered = {
+        size: gather(runs, outline.coupling, watch, physics)
         for size, runs in axes.sizes_of(outline.scan.runs, physics.size).items()
     }
-    residuals = {size: Residuals.of(each, watched) for size, (_, each) in sizes.items()}
-    explicit = [
-        name for name in watched if any(name in each.explicit for each in residuals.values())
-    ]
+    sizes = {
+        size: _joined(outline, pooled(points, watch), invariant, options)
+        for size, points in zip(
+            gathered, without_excursions([*gathered.values()], watch), strict=True
+        )
+    }
+    residuals = [Residuals.of(reweighter, watched) for _, reweighter in sizes.values()]
+    explicit = explicit_observables(residuals, watched)
+    erratic = erratic_observables(residuals, [name for name in watched if name not in explicit])
+    erratic = [name for name in erratic if name not in expressions]
     cautions = [note(Caution.EXPLICIT, name=name) for name in explicit]
-    features = [name for name in features if name not in explicit]
-    for size, (points, reweighter) in sizes.items():
-        scale = error_scale(reweighter.points, watched, residuals[size], explicit)
+    cautions += [note(Caution.ERRATIC, name=name) for name in erratic]
+    features = [name for name in features if name not in (*explicit, *erratic)]
+    for own, (size, (points, reweighter)) in zip(residuals, sizes.items(), strict=True):
+        scale = error_scale(own, residuals, watched.keys() - {*explicit, *erratic})
         sizes[size] = with_error_scale(points, scale), reweighter.with_error_scale(scale)
 
     largest = [each.points for _, each in sizes.values() if len(each.points) > 2][-1:]
@@ -138,32 +153,27 @@ def _scan(outline: Result, features: Sequence[str], options: Options) -> Result:
     return replace(outline, sizes=results, cautions=cautions, evidence=plain)
 
 
-def _equilibrated(
-    outline: Result,
-    runs: Sequence[Run],
-    watched: Mapping[str, Observable],
-    features: Sequence[str],
-    options: Options,
+def _series(observables: Mapping[str, Observable], run: Run) -> Series:
+    found = {name: observable(run) for name, observable in observables.items()}
+    return found or {"": np.zeros(len(run.samples))}
+
+
+def _joined(
+    outline: Result, points: Sequence[Point], features: Sequence[str], options: Options
 ) -> tuple[Sequence[Point], Reweighter]:
     """The points at one size, and those of them that are in equilibrium, joined."""
-    physics, coupling, reweight = (
-        outline.scan.physics,
-        outline.coupling,
-        options.reweighting != "none",
-    )
+    reweight = options.reweighting != "none"
 
-    def watch(run: Run) -> Series:
-        return {name: each(run) for name, each in watched.items()} or {
-            "": np.zeros(len(run.samples))
-        }
+    def join(points: Sequence[Point]) -> tuple[Sequence[Point], Reweighter]:
+        found = Reweighter.of(points, outline.coupling, outline.scan.physics, reweight)
+        may_infer = reweight and len(points) <= MOST_REWEIGHTED
+        return points, with_inferred_action(
+            found, outline.coupling, features
+        ) if may_infer else found
 
-    def joined(points: Sequence[Point]) -> tuple[Sequence[Point], Reweighter]:
-        found = Reweighter.of(points, coupling, physics, reweight)
-        return points, with_inferred_action(found, coupling, features) if reweight else found
-
-    points, reweighter = joined(pooled(gather(runs, coupling, watch, physics)))
+    points, reweighter = join(points)
     exposed = expose_metastable(points, reweighter.path) if reweighter.path else None
-    return joined(exposed) if exposed else (points, reweighter)
+    return join(exposed) if exposed else (points, reweighter)
 
 
 def _size_result(

@@ -34,11 +34,11 @@ class CheckedRun:
 
     @property
     def shared_seed(self) -> int | None:
-        """For redraws. The rungs of a ladder fluctuate together, and so must their redraws."""
+        """For resamples. The rungs of a ladder fluctuate together, and so must their resamples."""
         return None if self.run.ladder is None else zlib.crc32(self.run.ladder.encode())
 
     def retuned(self, values: Array) -> Array:
-        """A series after the cut, as if the tuning had been exact: fit for means, not powers."""
+        """A series after the burn-in, as if the tuning had been exact: only for its mean."""
         return self.retuning.apply(values) if self.retuning else values
 
 
@@ -61,7 +61,7 @@ class Point:
 
     @property
     def is_equilibrated(self) -> bool:
-        """An untrusted point is drawn, but enters no estimate."""
+        """An unequilibrated point is drawn, but enters no estimate."""
         return any(chain.convergence.problem is None for chain in self.chains)
 
     @property
@@ -93,7 +93,7 @@ class Point:
         )
 
     def measure(self, quantity: Callable[[Run], Array]) -> list[Array]:
-        """A quantity after thermalisation, for each usable chain."""
+        """A quantity after thermalisation, for each counted chain."""
         return [chain.measure(quantity) for chain in self.counted]
 
 
@@ -116,6 +116,7 @@ class Reweighting:
             Obstacle.SWITCHED_OFF,
             Obstacle.NO_ACTION,
             Obstacle.FEW_POINTS,
+            Obstacle.MANY_POINTS,
         )
         return "unavailable" if is_untried else "refused"
 

@@ -48,6 +48,7 @@ class Obstacle(Enum):
     FEW_POINTS = auto()
     CONSTANT_ACTION = auto()
     POOLED = auto()
+    MANY_POINTS = auto()
     NO_OVERLAP = auto()
     WRONG_ACTION = auto()
 
@@ -102,6 +103,7 @@ class Caution(Enum):
     UNFIT_FEATURE = auto()
     LEFT_OUT = auto()
     EXPLICIT = auto()
+    ERRATIC = auto()
     SCATTER = auto()
     POOLED = auto()
     NO_REWEIGHTING = auto()

@@ -21,6 +21,8 @@ from phaseline.stats.bootstrap import RESAMPLES, Blocks, Resamples
 
 _PROBE = 1000
 """Samples of each chain that serve for first guesses, and for derivatives that only errors need."""
+_MANY_CHAINS = 60
+"""More than these overlap so much that smaller probes serve."""
 _NEGLIGIBLE = -40.0
 """A log weight."""
 _CHUNK = 1 << 16
@@ -68,7 +70,8 @@ class MBAR:
                 chains, self._taus, shared_seeds or [None] * len(chains), strict=True
             )
         ]
-        self._probes = [slice(None, None, max(1, len(chain) // _PROBE)) for chain in chains]
+        probe = _PROBE if len(chains) <= _MANY_CHAINS else _PROBE // 5
+        self._probes = [slice(None, None, max(1, len(chain) // probe)) for chain in chains]
         self._solve()
 
     def reweight(

@@ -45,26 +45,29 @@ def is_systematic(residuals: Array) -> bool:
     return bool(keeps_its_sign or is_smooth)
 
 
-def roughness_factor(couplings: Array, values: Array, errors: Array) -> float:
-    """From the scatter of points about a smooth curve, by their third divided differences.
+def third_differences(couplings: Array, values: Array, errors: Array) -> Array:
+    """The residuals of each four points about a parabola: divided differences, in errors.
 
-    Rice, Ann. Stat. 12, 1215 (1984); Gasser, Sroka and Jennen-Steinmetz, Biometrika 73, 625 (1986).
-    Curvature and a transition give large differences too. But those of curvature keep their
-    sign, and a transition reaches only a few, while noise alternates all along the scan.
+    Gasser, Sroka and Jennen-Steinmetz, Biometrika 73, 625 (1986).
     """
     if len(couplings) < _FEWEST_POINTS:
-        return 1.0
+        return np.empty(0)
     at, own, own_errors = (sliding_window_view(each, 4) for each in (couplings, values, errors))
     weights = 1 / (at[:, :, None] - at[:, None] + np.eye(4)).prod(axis=2)
     noise = np.linalg.norm(weights * own_errors, axis=1)
-    residuals = np.divide(
-        (weights * own).sum(axis=1), noise, where=noise > 0, out=np.zeros_like(noise)
-    )
-    swings = np.sqrt(np.maximum(-residuals[1:] * residuals[:-1], 0))
-    is_large = swings > 1.5
-    # The three or four swings of one transition, or of one odd run, are set aside.
+    return np.divide((weights * own).sum(axis=1), noise, where=noise > 0, out=np.zeros_like(noise))
+
+
+def roughness_factor(residuals: Array) -> float:
+    """From `third_differences`. Curvature and a transition give large ones too. But those of
+    curvature keep their sign, and a transition reaches only a few, while noise alternates all
+    along the scan."""
+    if not len(residuals):
+        return 1.0
+    is_large = -residuals[1:] * residuals[:-1] > 1.5**2
+    # The swings of one transition, or of one odd run, are set aside.
     beside = is_large.sum() - sliding_window_view(is_large, 3).sum(axis=1).max()
-    if beside < max(2, 0.25 * (len(swings) - 3)) and is_large.mean() < 0.75:
+    if beside < max(2, 0.25 * (len(is_large) - 3)) and is_large.mean() < 0.75:
         return 1.0
     typical = min(math.sqrt(np.mean(residuals**2)), 2.5 * float(np.median(np.abs(residuals))))
     return max(1.0, typical * (1 + 1 / math.sqrt(len(residuals))))

@@ -30,7 +30,7 @@ def about_size(size: SizeResult) -> Iterator[Note]:
         yield note(Caution.LEFT_OUT, runs=runs)
     if (scale := size.points[0].counted[0].error_scale) > 1:
         yield note(Caution.SCATTER, scale=scale)
-    if size.points[0].is_pooled:
+    if any(point.is_pooled for point in size.points):
         yield note(Caution.POOLED, count=len(size.points))
     if size.reweighting.status == "refused":
         yield note(Caution.NO_REWEIGHTING, obstacle=size.reweighting.obstacle)

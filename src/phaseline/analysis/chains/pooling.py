@@ -2,35 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from phaseline.analysis.chains.defects import levels
 from phaseline.result.chains import CheckedRun, Point
-from phaseline.stats.convergence import Convergence
+from phaseline.scan import Run
+from phaseline.stats.convergence import Convergence, Series
 
 MOST_RUNS = 200
-"""At one size. Beyond it the replicas at a point are merged, and beyond as many couplings those
-are pooled: so many noisy points would also hold a false peak by chance."""
-POOLED_POINTS = 100
+"""At one size. Beyond it the replicas at a point are merged, and beyond as many couplings the
+neighbours that are alike are pooled."""
+_FEWEST_POOLS = 100
+_WIDEST_SHIFT = 0.25
+"""From a pool's mean, in standard deviations. The drift within it then adds 2% to its variance."""
 
 
-def pooled(points: Sequence[Point]) -> Sequence[Point]:
+def pooled(points: Sequence[Point], watch: Callable[[Run], Series]) -> Sequence[Point]:
     chains = [chain for point in points for chain in point.chains]
     # Each retuned chain has an action of its own.
     if len(chains) <= MOST_RUNS or any(chain.retuning for chain in chains):
         return points
     if len(points) > MOST_RUNS:
-        edges = np.linspace(0, len(points), POOLED_POINTS + 1).astype(int)
-        points = [_pool(points[first:last]) for first, last in pairwise(edges)]
+        points = [_pool(each) if len(each) > 1 else each[0] for each in _alike(points, watch)]
     return [
         replace(point, merged=_merged(point.equilibrated)) if len(point.equilibrated) > 1 else point
         for point in points
     ]
+
+
+def _alike(points: Sequence[Point], watch: Callable[[Run], Series]) -> list[list[Point]]:
+    pools: list[list[Point]] = []
+    total = np.zeros(0)
+    for point in points:
+        means, deviations = levels([chain.run for chain in point.counted], watch)
+        independent = sum(chain.convergence.effective_samples for chain in point.counted) / 2
+        reach = deviations * (_WIDEST_SHIFT + 2 / math.sqrt(independent))
+        has_room = pools and len(pools[-1]) * _FEWEST_POOLS < len(points)
+        if has_room and np.all(np.abs(means - total / len(pools[-1])) <= reach):
+            pools[-1].append(point)
+            total = total + means
+        else:
+            pools.append([point])
+            total = means
+    return pools
 
 
 def _pool(points: Sequence[Point]) -> Point:

@@ -15,6 +15,8 @@ from phaseline.stats.arrays import Indices
 from phaseline.stats.blocking import moments, split_by_blocks
 from phaseline.stats.location import SIGMAS, Curve, Location
 
+_MOST_POINTS = 400
+"""Each trial boundary is validated on all of them."""
 _TRAINING_SAMPLES = 4000
 """Shared among the points."""
 _VALIDATION_SAMPLES = 2000
@@ -26,7 +28,7 @@ _NARROWEST_GAP = 0.75
 def learn_by_confusion(data: Dataset) -> Confusion | None:
     """None with fewer than four equilibrated points, which have no interior boundary."""
     couplings = data.couplings
-    if (count := len(couplings)) < 4:
+    if not 4 <= (count := len(couplings)) <= _MOST_POINTS:
         return None
     points = data.invariants.equilibrated_rows
     for_training, for_validation = zip(*(split_by_blocks(len(r)) for r in points), strict=True)

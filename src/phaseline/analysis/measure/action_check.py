@@ -13,7 +13,7 @@ from phaseline.stats.overlap import Overlap, compare
 
 WRONG_ACTION_SIGMAS = 4.5
 _ACTION_TOLERANCE = 0.02
-"""Rounded couplings and slightly unsettled chains move the slope by about this much."""
+"""Rounded couplings and slightly unstationary chains move the slope by about this much."""
 
 
 def check_action(points: Sequence[Point], path: ActionPath) -> Reweighting:
@@ -23,7 +23,7 @@ def check_action(points: Sequence[Point], path: ActionPath) -> Reweighting:
     if not measured:
         return Reweighting(note(Obstacle.NO_OVERLAP))
     factor = weighted_mean(list(measured.values()))
-    if is_wrong(factor) and points[0].is_pooled:
+    if is_wrong(factor) and any(point.is_pooled for point in points):
         return Reweighting(note(Obstacle.POOLED))
     if is_wrong(factor):
         return Reweighting(note(Obstacle.WRONG_ACTION, factor=factor), factor)

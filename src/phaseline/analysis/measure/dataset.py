@@ -35,7 +35,7 @@ class Dataset:
 
     @classmethod
     def of(cls, points: Sequence[Point], features: Sequence[str], physics: Physics) -> Dataset:
-        """Standardise the features on the ends: the outermost of two or more trusted points."""
+        """Standardise the features on the ends: the outermost equilibrated points."""
         copies = partial(symmetry_copies, features=features, physics=physics)
         equilibrated = np.array([point.is_equilibrated for point in points])
         low, high = (points[end].measure(copies) for end in np.flatnonzero(equilibrated)[[0, -1]])
@@ -53,7 +53,7 @@ class Dataset:
 
     @property
     def couplings(self) -> NDArray[np.float64]:
-        """Those of the trusted points."""
+        """Those of the equilibrated points."""
         return np.array([point.coupling for point in self.points])[self.equilibrated]
 
     @property
@@ -61,7 +61,7 @@ class Dataset:
         return self.equilibrated_rows[0], self.equilibrated_rows[-1]
 
     def between(self, low: int, high: int) -> Dataset:
-        """The trusted points from one to another, counted among the trusted. Nothing is copied."""
+        """The equilibrated points from one to another, counted among them. Nothing is copied."""
         kept = np.flatnonzero(self.equilibrated)[low : high + 1].tolist()
         return Dataset(
             [self.points[index] for index in kept],

@@ -17,6 +17,8 @@ from phaseline.stats.bootstrap import BootstrapCurve, Resamples
 
 _MOST_COMPONENTS = 8
 _SAMPLES_FOR_COMPONENTS = 500
+_LARGEST_GROWTH = 10.0
+"""Of a resample's logarithm. Scaled errors can make its covariance wildly negative."""
 
 
 def fisher_from_action(reweighter: Reweighter) -> Resamples:
@@ -66,13 +68,14 @@ def fisher_from_neighbours(data: Dataset) -> BootstrapCurve:
         bias = noise / (len(shifts) - 1)
         squared = np.einsum("dpi,pij,dpj->dp", shifts, inverse, shifts)
         squared[1:] -= bias
-        distances += (squared * np.exp(1 - change / np.maximum(change[0], 1e-300)) - bias) / 2
+        growth = np.minimum(1 - change / np.maximum(change[0], 1e-300), _LARGEST_GROWTH)
+        distances += (squared * np.exp(growth) - bias) / 2
     couplings = data.couplings
     return BootstrapCurve((couplings[1:] + couplings[:-1]) / 2, distances / np.diff(couplings) ** 2)
 
 
 def _principal_components(data: Dataset) -> list[list[Array]]:
-    """For each usable chain of each trusted point.
+    """For each counted chain of each equilibrated point.
 
     They respect the symmetry, since a phase that breaks it does so at random in each run.
     """

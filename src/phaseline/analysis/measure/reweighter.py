@@ -21,6 +21,8 @@ from phaseline.stats.arrays import Array
 from phaseline.stats.bootstrap import Blocks, Resamples
 from phaseline.stats.mbar import MBAR, Reweighted
 
+MOST_REWEIGHTED = 400
+"""Points. The cost grows as their square, and so many need no curve between them."""
 _NODES = 120
 _LEAST_NODES_PER_GAP = 6
 _TUNING_STEPS = 3
@@ -126,6 +128,7 @@ class Reweighter:
         obstacles = {
             Obstacle.SWITCHED_OFF: not reweight,
             Obstacle.NO_ACTION: physics.action is None,
+            Obstacle.MANY_POINTS: len(points) > MOST_REWEIGHTED,
             Obstacle.FEW_POINTS: len(equilibrated) < 2,
         }
         if why := next(compress(obstacles, obstacles.values()), None):
@@ -215,6 +218,5 @@ def _nodes(points: Sequence[Point], all_points: int) -> Array:
     per_gap = max(
         math.ceil(_NODES / all_points), min(_LEAST_NODES_PER_GAP, 4 * _NODES // all_points)
     )
-    per_gap = 1 if points[0].is_pooled else per_gap
     places = np.arange((len(points) - 1) * per_gap + 1) / per_gap
     return np.interp(places, range(len(points)), [point.coupling for point in points])

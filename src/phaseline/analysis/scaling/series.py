@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from phaseline.stats import binder
 from phaseline.stats.arrays import Array
 from phaseline.stats.estimate import Estimate
 from phaseline.stats.fits import Extrapolation, effective_exponent, extrapolate
-from phaseline.stats.peaks import Peak, PseudoCritical, find_peaks
+from phaseline.stats.peaks import PEAK_SIGMAS, Peak, PseudoCritical, find_peaks
 
 LEAST_EXPONENT = 0.2
 """Widths fall as size ** -1 / nu: by an exponent of 0.4 or more even if the size is a volume."""
@@ -34,7 +35,7 @@ def follow(sizes: Sequence[Curves]) -> list[ScalingSeries]:
 
 
 def _follow_peaks(signal: Signal, sizes: Sequence[Curves]) -> Iterator[ScalingSeries]:
-    found = [(size, find_peaks(size.curves[signal])) for size in sizes if signal in size.curves]
+    found = [(size, peaks_of(size, signal)) for size in sizes if signal in size.curves]
     found = [(size, peaks) for size, peaks in found if peaks]
     if not found:
         return
@@ -49,6 +50,12 @@ def _follow_peaks(signal: Signal, sizes: Sequence[Curves]) -> Iterator[ScalingSe
         yield _judge(
             signal, [size for size, _ in chain], [peak.pseudocritical for _, peak in chain]
         )
+
+
+def peaks_of(size: Curves, signal: Signal, sigmas: float = PEAK_SIGMAS) -> list[Peak]:
+    """The highest and lowest of n noisy points lie about 2 sqrt(ln n) errors apart by chance."""
+    by_chance = 2 * math.sqrt(math.log(len(size.simulated)))
+    return find_peaks(size.curves[signal], sigmas + max(0, by_chance - PEAK_SIGMAS))
 
 
 def _nearest(peaks: Sequence[Peak], to: Peak) -> Peak:

@@ -17,7 +17,7 @@ from phaseline.analysis.scaling.brackets import (
     smooth_peak,
 )
 from phaseline.analysis.scaling.order import judge_order
-from phaseline.analysis.scaling.series import follow
+from phaseline.analysis.scaling.series import follow, peaks_of
 from phaseline.curves import PEAKED, Curves, Quantity
 from phaseline.result.notes import Note, OrderReason, Reason, note
 from phaseline.result.verdict import (
@@ -33,7 +33,6 @@ from phaseline.stats.arrays import Interval
 from phaseline.stats.bootstrap import bootstrap_error
 from phaseline.stats.estimate import Estimate
 from phaseline.stats.fits import combine
-from phaseline.stats.peaks import find_peaks
 
 FEWEST_POINTS = 5
 _HINT_SIGMAS = 3.0
@@ -221,7 +220,7 @@ def _doubt(size: Curves) -> Note | None:
     is_any_odd = any(point.is_odd for point in size.points)
     if is_any_odd or len(size.points) - len(size.simulated) > len(size.points) // 8:
         return note(Reason.NOT_EQUILIBRATED)
-    if any(find_peaks(curve, _HINT_SIGMAS) for curve in peaked):
+    if any(peaks_of(size, signal, _HINT_SIGMAS) for signal in size.of(*PEAKED)):
         return note(Reason.WEAK_PEAK)
-    noise = [np.median(curve.errors / np.maximum(curve.values, 1e-300)) for curve in peaked]
+    noise = [np.median(curve.errors / np.maximum(curve.values, 1e-150)) for curve in peaked]
     return note(Reason.NOISY) if min(noise) > _NOISY else None

@@ -46,6 +46,7 @@ _NOTES: dict[Enum, str] = {
     Obstacle.FEW_POINTS: "fewer than two points have a settled run",
     Obstacle.CONSTANT_ACTION: "the action does not change with {coupling}",
     Obstacle.POOLED: "the action does not fit the samples of pooled couplings",
+    Obstacle.MANY_POINTS: "the points are so many that no curve is needed between them",
     Obstacle.NO_OVERLAP: "the histograms of no two neighbouring points overlap",
     Obstacle.WRONG_ACTION: "the action does not fit the data, which need it multiplied by "
     "{factor.value:.2g} (measured: {factor})",
@@ -99,8 +100,11 @@ _NOTES: dict[Enum, str] = {
     Caution.UNFIT_FEATURE: "{name} is not used as a feature: it is {why}.",
     Caution.EXPLICIT: "{name} depends on {coupling} itself, and not only on the state, so it is "
     "not reweighted, and is no feature.",
+    Caution.ERRATIC: "{name} scatters from run to run far more than its errors allow, as if it "
+    "were frozen, so it is no feature.",
     Caution.SCATTER: "The runs scatter {scale:.2g} times as much as their own errors allow, so "
-    "the errors are multiplied by that. A mode may be slower than the runs, or the rows out of order.",
+    "the errors are multiplied by that. A mode may be slower than the runs, or the rows "
+    "out of order.",
     Caution.POOLED: "Neighbouring couplings are pooled into {count} points.",
     Caution.NO_REWEIGHTING: "Reweighting is refused: {obstacle}.",
     Caution.INNER_TRAINING: "The detectors were trained at {coupling} = {low:.10g} and "
