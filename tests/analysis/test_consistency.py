@@ -61,7 +61,8 @@ def test_a_mode_slower_than_the_runs_scales_the_errors(replicas, action):
             return {"x": 9 + chain(rng, len(energy)) + hidden * rng.normal() / len(energy) ** 0.5}
 
         made = oscillators(columns, (8,), seed, replicas=replicas)
-        return replace(made, physics=replace(made.physics, action=action))
+        physics = replace(made.physics, action=action, order_parameters={"x": "x"})
+        return replace(made, physics=physics)
 
     hidden = 2 if replicas > 1 else 8
     results = [
