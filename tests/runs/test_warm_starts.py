@@ -8,7 +8,7 @@ import phaseline
 from phaseline import PhaselineError
 from phaseline.campaign.study import read_study
 from phaseline.models.cdt.check import check_triangulation
-from phaseline.runs import kinship
+from phaseline.runs import warm_starts
 from phaseline.runs.planning import extend
 
 BOTH = 'start = ["from-below", "from-above"]'
@@ -39,14 +39,14 @@ def write_study(folder, parameters, sampling="samples = 20", model="potts"):
 @settings(max_examples=50, deadline=None, derandomize=True)
 @given(
     st.lists(
-        st.tuples(st.sampled_from(kinship.WARM_STARTS), st.integers(1, 3), st.integers(0, 5)),
+        st.tuples(st.sampled_from(warm_starts.WARM_STARTS), st.integers(1, 3), st.integers(0, 5)),
         min_size=1,
         unique=True,
     )
 )
 def test_a_parent_is_the_neighbour_named_and_comes_first(grid):
     points = [{"start": start, "L": size, "T": value} for start, size, value in grid]
-    parents = kinship.parents(points, "T", "L")
+    parents = warm_starts.parents(points, "T", "L")
     for child, (start, size, value) in enumerate(grid):
         allowed = {
             "from-below": [

@@ -34,7 +34,7 @@ _SHORTEST_VALIDATION, _LONGEST_VALIDATION = 4, 200
 """Images at each temperature. A short or unfinished training is not worth a long wait."""
 
 
-class TrainingCheckpoint(BaseModel):
+class Checkpoint(BaseModel):
     recipe: Recipe
     training: Effort
 
@@ -86,7 +86,7 @@ class _Training:
             self._refuse_to_replace_weights()
             self._save_checkpoint()
             return
-        tensors, checkpoint = files.read(path, TrainingCheckpoint, "a checkpoint")
+        tensors, checkpoint = files.read(path, Checkpoint, "a checkpoint")
         self._recipe, self._effort = checkpoint.recipe, checkpoint.training
         self._refuse_other_recipe(asked)
         self._learner = Learner(self._recipe, place)
@@ -150,7 +150,7 @@ class _Training:
         )
 
     def _save_checkpoint(self) -> None:
-        checkpoint = TrainingCheckpoint(recipe=self._recipe, training=self._effort)
+        checkpoint = Checkpoint(recipe=self._recipe, training=self._effort)
         _write(self._folder / CHECKPOINT, self._learner.state(), checkpoint)
 
     def _write_weights(self, path: Path, validation_length: int) -> None:

@@ -24,6 +24,8 @@ _FEWEST_PAIRS = 4
 _MOST_REPLICAS = 64
 _SHARE_OF_PAIRS = 2 / 3
 """Of their number, in degrees of freedom: two pairs share the chain between them."""
+_LARGEST_NOISE = 1.3
+"""In the logarithm of a variance."""
 _OUTLYING = 3.0
 """An observable that scatters this many times as much as all others has a slow mode of its own."""
 
@@ -64,7 +66,7 @@ class Residuals:
         for power, own in enumerate(self.of_curve[name][: 1 if len(sizes) > 1 else None]):
             others = (size.of_curve[name] for size in sizes if size is not self)
             # Structure, such as several steps, comes back at another size. Noise does not.
-            if not any(_are_alike(own, each[power]) for each in others if each):
+            if not any(_are_alike(own, each[power]) for each in others if each[power:]):
                 factors.append(roughness_factor(np.array(list(own.values()))))
         return max(factors)
 
@@ -140,7 +142,9 @@ def _about_curve(points: Sequence[Point], observable: Observable) -> list[dict[f
     values = np.array([each[:, 0].mean(axis=0) for each in chains])
     errors = np.array([np.linalg.norm(each[:, 1], axis=0) / len(each) for each in chains])
     couplings = np.array([point.coupling for point in points])
-    differences = map(partial(third_differences, couplings), values.T, errors.T)
+    # A variance that changes severalfold from point to point has a sharp peak, and not noise.
+    powers = 2 if np.abs(np.diff(values[:, 1])).max(initial=0) < _LARGEST_NOISE else 1
+    differences = map(partial(third_differences, couplings), values.T[:powers], errors.T)
     return [dict(zip(couplings.tolist(), each.tolist(), strict=False)) for each in differences]
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from phaseline.action import parse
 from phaseline.analysis.options import Options
 from phaseline.analysis.prepare import axes
+from phaseline.analysis.prepare.observables import column
 from phaseline.analysis.prepare.signs import is_spontaneous
 from phaseline.scan import Run, Scan
 
@@ -104,7 +105,7 @@ def _fold_signs(scan: Scan, options: Options) -> tuple[Scan, Options]:
 
 
 def _has_both_signs(runs: Sequence[Run], name: str) -> bool:
-    columns = [np.asarray(run.values_of(name), dtype=np.float64) for run in runs]
+    columns = [column(run, name) for run in runs]
     return any((each < 0).any() for each in columns) and any((each > 0).any() for each in columns)
 
 
