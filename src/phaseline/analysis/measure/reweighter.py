@@ -25,6 +25,7 @@ MOST_REWEIGHTED = 400
 """Points. The cost grows as their square, and so many need no curve between them."""
 _NODES = 120
 _LEAST_NODES_PER_GAP = 6
+_LARGE_POOL = 8
 _TUNING_STEPS = 3
 
 Quantities = Callable[[CheckedRun], Array]
@@ -218,5 +219,8 @@ def _nodes(points: Sequence[Point], all_points: int) -> Array:
     per_gap = max(
         math.ceil(_NODES / all_points), min(_LEAST_NODES_PER_GAP, 4 * _NODES // all_points)
     )
+    # A sharp change would have kept its points out of the pools.
+    if all(point.is_pooled and len(point.chains) >= _LARGE_POOL for point in points):
+        per_gap = 1
     places = np.arange((len(points) - 1) * per_gap + 1) / per_gap
     return np.interp(places, range(len(points)), [point.coupling for point in points])
