@@ -154,3 +154,11 @@ def test_a_lattice_average_with_a_transient_is_no_running_mean():
 def test_observables_named_like_parameters_beside_a_coupling():
     columns = {name: lambda rng: rng.normal(size=ROWS) for name in ("t=0.5", "t=1.0", "max_size")}
     assert shape(scan_from_table(table_of(along(), **columns))) == (6, {ROWS}, ["E", "m", *columns])
+
+
+@pytest.mark.parametrize("names", [("ReP", "ImP"), ("re_P", "im_P"), ("P_re", "P_im")])
+def test_real_and_imaginary_parts_give_their_modulus(names):
+    scan = scan_from_table(table_of(along(), **dict.fromkeys(names, lambda r: r.normal(size=ROWS))))
+    samples = scan.runs[0].samples
+    assert scan.physics.features == ["E", "m", "abs(P)"]
+    np.testing.assert_allclose(samples["abs(P)"], np.hypot(*(samples[name] for name in names)))

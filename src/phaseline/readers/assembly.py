@@ -11,7 +11,7 @@ import pandas as pd
 
 from phaseline.errors import PhaselineError
 from phaseline.models import built_in
-from phaseline.readers import exports
+from phaseline.readers import exports, hints
 from phaseline.readers.bookkeeping import leave_out_accumulated, take_counter
 from phaseline.readers.chain import Rows, as_chain, column_names, grouped, leave_out
 from phaseline.readers.configurations import Field, measure_configurations
@@ -41,7 +41,9 @@ def assemble(sources: Sequence[Source], request: Declarations, findings: Finding
         if len({chain.labels.get(name) for chain in chains}) == 1:
             roles.following.append(name)
     left_out = {name: why for name, why in findings.left_out.items() if name not in tunable}
-    moduli = _moduli(column_names(chains))
+    # The modulus does not depend on the phase that a run has chosen.
+    parts = _complex_parts(column_names(chains))
+    moduli = {name: f"abs({stem})" for stem, pair in parts.items() for name in pair}
     features = dict.fromkeys(moduli.get(name, name) for name in column_names(chains))
     orders = ["m"] if field and request.symmetry in ("sign", "colour") else moduli.values()
     physics = Physics(
@@ -123,11 +125,15 @@ def _keep_features(
         raise PhaselineError(f"{empty[0].source.name}: no observable varies within a run{causes}")
 
 
-def _moduli(names: Sequence[str]) -> dict[str, str]:
-    """From real(z) and imag(z) to abs(z), which does not depend on the phase that z has chosen."""
-    stems = [found[1] for name in names if (found := re.fullmatch(r"real\((.+)\)", name))]
-    pairs = (stem for stem in stems if f"imag({stem})" in names)
-    return {f"{part}({stem})": f"abs({stem})" for stem in pairs for part in ("real", "imag")}
+def _complex_parts(names: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """By its name, the two columns of each complex observable, such as ReP and ImP."""
+    found = {}
+    for name in names:
+        for real, imaginary in hints.COMPLEX_PARTS:
+            stem = re.fullmatch(re.escape(real).replace("z", r"([^\W\d_].*)"), name)
+            if stem and stem[1] not in names and imaginary.replace("z", stem[1]) in names:
+                found[stem[1]] = name, imaginary.replace("z", stem[1])
+    return found
 
 
 def _names(chains: Sequence[Rows], roles: Roles) -> list[str]:
@@ -147,10 +153,9 @@ def _names(chains: Sequence[Rows], roles: Roles) -> list[str]:
 
 def _run(name: str, chain: Rows, roles: Roles, field: Field | None) -> Run:
     labels, columns, array = chain.labels, dict(chain.columns), chain.source.configurations
-    for modulus in dict.fromkeys(_moduli(list(columns)).values()):
-        stem = modulus.removeprefix("abs(")[:-1]
-        columns[stem] = columns[f"real({stem})"] + 1j * columns[f"imag({stem})"]
-        columns[modulus] = np.abs(columns[stem])
+    for stem, (real, imaginary) in _complex_parts(list(columns)).items():
+        columns[stem] = columns[real] + 1j * columns[imaginary]
+        columns[f"abs({stem})"] = np.abs(columns[stem])
     given = [key for key in roles.parameters if key not in roles.following]
     return Run(
         name,

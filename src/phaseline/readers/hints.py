@@ -39,6 +39,12 @@ SYMBOL = re.compile(
     r"(.{1,3}|.*[\d_(|<].*|(energ|magn|plaq|poly|action|time|sweep|step|accept).*)"
 )
 """More like the name of a column than like a word of a sentence."""
+COMPLEX_PARTS = [
+    ("real(z)", "imag(z)"),
+    *((f"{a}{gap}z", f"{b}{gap}z") for a, b in [("Re", "Im"), ("re", "im")] for gap in ("", "_")),
+    *((f"z_{a}", f"z_{b}") for a, b in [("Re", "Im"), ("re", "im"), ("real", "imag")]),
+]
+"""The names of the real and the imaginary part of z."""
 UNNAMED_COLUMN = re.compile(r"(?i)column\d+|values?|data")
 
 CHAIN_WORD = re.compile(
