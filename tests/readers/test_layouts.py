@@ -366,3 +366,13 @@ def test_seeds_with_unequal_burn_in_are_no_restart(tmp_path):
         )
     scan = read_files(folder, pattern="T{T}_*.csv")
     assert [len(run.samples) for run in scan.runs] == [120, 100] * 3 and not scan.warnings
+
+
+def test_a_row_of_parameters_above_the_header_is_no_sample(tmp_path):
+    for coupling in COUPLINGS:
+        text = f"L T\n16 {coupling}\nE m\n{rows(samples(coupling))}"
+        (tmp_path / f"T{coupling}.dat").write_text(text)
+    runs = read_files(tmp_path, pattern="T{T}.dat").runs
+    assert len(runs) == len(COUPLINGS)
+    for run in runs:
+        pd.testing.assert_frame_equal(run.samples, samples(run.parameters["T"]))

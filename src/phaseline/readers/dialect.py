@@ -109,7 +109,13 @@ def find_layout(head: Sequence[str], name: str, is_named: bool) -> TextLayout | 
         return bool(found) and 2 * sum(map(_is_meant_as_number, found)) > len(found)
 
     def begins_table(index: int) -> bool:
-        """Unlike a line of a preamble, such as `region 0 10`."""
+        """Unlike a line of a preamble, such as `region 0 10`, or lone values above the header."""
+        for below in map(dialect.split, lines[index + 1 : index + 2]):
+            is_names = len(below) == width > 1 and all(
+                cell[:1].isalpha() and cell not in MISSING for cell in below
+            )
+            if is_names and _share_of_symbols(below) == 1:
+                return False
         cells = dialect.split(lines[index])
         has_words = any(cells[at][:1].isalpha() and cells[at] not in MISSING for at in numeric)
         return not has_words or all(map(is_row, lines[index + 1 : index + 3]))

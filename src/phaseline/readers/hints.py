@@ -52,7 +52,9 @@ CHAIN_WORD = re.compile(
     r"|hot|cold|up|down|heating|cooling|random|(dis)?ordered)?\d*"
 )
 """A word in a file's name that tells chains apart, and not observables."""
-PARAMETER_WORD = re.compile(r"(L[xst]?|N[st]?|V|size|q|h)[_=]?\d+|\d+(x\d+)+")
+PARAMETER_WORD = re.compile(
+    r"(L[xst]?|N[st]?|V|size|q|h|mu|mass|kappa|lambda|J\d?(?==))[_=]?\d+(\.\d+)?|\d+(x\d+)+"
+)
 """A word in a file's name that tells ensembles apart."""
 CONTINUED = re.compile(r"(?i)(?<![a-z])(part|restart(ed)?|resumed?|cont(inued)?|segment)(?![a-z])")
 """In the name of a file that goes on where another stopped."""

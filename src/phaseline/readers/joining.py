@@ -42,10 +42,47 @@ def join_files(
             for parts in grouped(alike, map(labels, alike)):
                 whole += _in_turn(parts, own, findings)
         marks = [(*labels(c), *_chain_words(c, own)) for c in whole]
-        joined += [
-            each for files in grouped(whole, marks) for each in _side_by_side(files, findings)
+        joined.append(
+            [each for files in grouped(whole, marks) for each in _side_by_side(files, findings)]
+        )
+    _refuse_unlike_replicas(joined, words, replica)
+    return [chain for point in joined for chain in point]
+
+
+def _refuse_unlike_replicas(
+    points: Sequence[Sequence[Rows]],
+    words: Sequence[Mapping[str, list[str]]],
+    replica: Sequence[str],
+) -> None:
+    """Files that nothing calls replicas must bear that out, by agreeing at some points."""
+    compared, unlike = 0, []
+    for point, own in zip(points, words, strict=True):
+        pairs = [
+            (first, other)
+            for first, *others in grouped(point, [tuple(map(c.labels.get, replica)) for c in point])
+            for other in others
+            if not all(
+                hints.CHAIN_WORD.fullmatch(word) and not word.isdigit()
+                for word in {*own[first.source.name]} ^ {*own[other.source.name]}
+            )
         ]
-    return joined
+        compared += bool(pairs)
+        # Replicas may choose opposite signs.
+        unlike += [
+            (first, other, name)
+            for first, other in pairs
+            for name in first.columns
+            if name in other.columns
+            and differ(np.abs(first.columns[name]), np.abs(other.columns[name]))
+        ][:1]
+    if compared > 2 and len(unlike) >= 0.8 * compared:
+        first, other, name = unlike[0]
+        raise PhaselineError(
+            f"{first.source.name} and {other.source.name} have the same parameters, but such "
+            f"files differ in {name} at {len(unlike)} of {compared} points; in --pattern, write "
+            "{observable}, {replica} or the name of a parameter for the part in which their paths "
+            "differ"
+        )
 
 
 def _own_words(names: Sequence[str]) -> dict[str, list[str]]:
@@ -53,9 +90,12 @@ def _own_words(names: Sequence[str]) -> dict[str, list[str]]:
     ending = commonprefix([name[::-1] for name in names])[::-1]  # noqa: RUF071
     ending = re.sub(r"^[^\W\d_]*", "", ending)
     word = rf"(?:{hints.PARAMETER_WORD.pattern})(?![^\W_])|[^\W_]+"
-    words = {
-        name: [each[0] for each in re.finditer(word, name.removesuffix(ending))] for name in names
+    # A size may be joined to its neighbours, as in isingL16T2.
+    spaced = {
+        name: re.sub(r"(?<![A-Z])L\d+(?![\da-z.])", r" \g<0> ", name.removesuffix(ending))
+        for name in names
     }
+    words = {name: [each[0] for each in re.finditer(word, spaced[name])] for name in names}
     shared = reduce(Counter.__and__, map(Counter, words.values()))
     return {name: list(Counter(each) - shared) for name, each in words.items()}
 

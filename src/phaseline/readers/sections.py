@@ -83,13 +83,16 @@ def split_sections(content: Text, name: str, request: Declarations) -> list[tupl
         if found[0] in harmless:
             continue
         between = _lines(found[0][1:] + b"\n")
+        if closing := _closing_lines(between, remarks):
+            start = found.end() - len(found[0].split(b"\n", closing + 1)[-1])
+            between = between[closing:]
         below = _lines(content[found.end() + 1 : found.end() + _PROBED_BYTES], 8)
         if not (
             holds_rows(below)
             or any(map(layout.dialect.is_number, layout.dialect.split(below[0])) if below else ())
         ):
             continue
-        changed = [key for key, value in remarks_in(between).items() if remarks.get(key) != value]
+        changed = [key for line in between for key in _changed(line, remarks)]
         new = find_layout([*between, *below], name, True) if holds_rows(below) else None
         if any(_is_parameter(key, remarks, layout, request) for key in changed) or (
             new and _names_other_columns(layout, new, request, name, content, start)
@@ -103,6 +106,21 @@ def split_sections(content: Text, name: str, request: Declarations) -> list[tupl
         sections.append((skipped, content[start:end]))
         skipped += sections[-1][1].count(b"\n")
     return sections
+
+
+def _changed(line: str, remarks: dict[str, Value]) -> set[str]:
+    return {key for key, value in remarks_in([line]).items() if remarks.get(key) != value}
+
+
+def _closing_lines(lines: Sequence[str], remarks: dict[str, Value]) -> int:
+    """How many belong to the rows above, as `finished L = 8` does before `L = 16`."""
+    closing = 0
+    stated: dict[str, int] = {}
+    for number, line in enumerate(lines, 1):
+        changed = _changed(line, remarks)
+        closing = max([closing, *(stated[key] for key in changed if key in stated)])
+        stated |= dict.fromkeys(remarks_in([line]).keys() - changed, number)
+    return closing
 
 
 def _lines(text: bytes, most: int = 2000) -> list[str]:
