@@ -13,7 +13,13 @@ from phaseline.errors import PhaselineError
 from phaseline.models import built_in
 from phaseline.readers import exports, hints
 from phaseline.readers.bookkeeping import leave_out_accumulated, take_counter
-from phaseline.readers.chain import Rows, as_chain, column_names, grouped, leave_out
+from phaseline.readers.chain import (
+    Rows,
+    as_chain,
+    column_names,
+    grouped_by_labels,
+    leave_out,
+)
 from phaseline.readers.configurations import Field, measure_configurations
 from phaseline.readers.grouping import split_runs
 from phaseline.readers.history import gaps, in_order, without_missing, without_unwritten
@@ -83,7 +89,7 @@ def _runs_and_roles(
     position = {chain.source.name: number for number, chain in enumerate(chains)}
 
     point = [name for name in roles.parameters if name not in roles.replica]
-    chains = join_files(_alike(chains, point), roles.replica, findings)
+    chains = join_files(grouped_by_labels(chains, point), roles.replica, findings)
     findings.warnings += [
         f"{chain.place(rows)}: a gap in {chain.counter}; the samples on either side are taken as "
         "consecutive."
@@ -92,12 +98,8 @@ def _runs_and_roles(
     ]
     leave_out_accumulated(chains, request, findings)
     chains = require_some(without_missing(chains, findings))
-    chains = without_repeats(_alike(chains, point), findings)
+    chains = without_repeats(grouped_by_labels(chains, point), findings)
     return sorted(chains, key=lambda chain: (position[chain.source.name], chain.rows[0])), roles
-
-
-def _alike(chains: Sequence[Rows], names: Sequence[str]) -> list[list[Rows]]:
-    return grouped(chains, [tuple(map(chain.labels.get, names)) for chain in chains])
 
 
 def _require_named_columns(chains: Sequence[Rows], request: Declarations) -> None:

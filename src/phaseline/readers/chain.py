@@ -90,6 +90,10 @@ def grouped(chains: Sequence[Rows], keys: Iterable[Hashable]) -> list[list[Rows]
     return list(groups.values())
 
 
+def grouped_by_labels(chains: Sequence[Rows], names: Sequence[str]) -> list[list[Rows]]:
+    return grouped(chains, [tuple(map(chain.labels.get, names)) for chain in chains])
+
+
 def leave_out(reasons: dict[str, str], chains: Iterable[Rows], findings: Findings) -> None:
     findings.left_out |= reasons
     for chain in chains:

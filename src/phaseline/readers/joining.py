@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import islice
 from os.path import commonprefix
 from typing import Any
 
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from phaseline.errors import PhaselineError
 from phaseline.readers import hints
 from phaseline.readers.bookkeeping import is_counter
-from phaseline.readers.chain import Rows, differ, grouped
+from phaseline.readers.chain import Rows, differ, grouped, grouped_by_labels
 from phaseline.readers.history import gaps
 from phaseline.readers.source import Findings, listed
 
@@ -55,11 +56,12 @@ def _refuse_unlike_replicas(
     replica: Sequence[str],
 ) -> None:
     """Files that nothing calls replicas must bear that out, by agreeing at some points."""
-    compared, unlike = 0, []
+    compared = 0
+    unlike: list[tuple[Rows, Rows, str]] = []
     for point, own in zip(points, words, strict=True):
         pairs = [
             (first, other)
-            for first, *others in grouped(point, [tuple(map(c.labels.get, replica)) for c in point])
+            for first, *others in grouped_by_labels(point, replica)
             for other in others
             if not all(
                 hints.CHAIN_WORD.fullmatch(word) and not word.isdigit()
@@ -68,13 +70,14 @@ def _refuse_unlike_replicas(
         ]
         compared += bool(pairs)
         # Replicas may choose opposite signs.
-        unlike += [
+        differences = (
             (first, other, name)
             for first, other in pairs
             for name in first.columns
             if name in other.columns
             and differ(np.abs(first.columns[name]), np.abs(other.columns[name]))
-        ][:1]
+        )
+        unlike += islice(differences, 1)
     if compared > 2 and len(unlike) >= 0.8 * compared:
         first, other, name = unlike[0]
         raise PhaselineError(
@@ -115,7 +118,7 @@ def _refuse_parameters_in_names(
     for name, own in words.items():
         own = [word for word in own if word not in observables]
         found = next(filter(None, map(hints.PARAMETER_WORD.fullmatch, own)), None)
-        if found and len(grouped(point, [tuple(map(c.labels.get, replica)) for c in point])) == 1:
+        if found and len(grouped_by_labels(point, replica)) == 1:
             raise PhaselineError(
                 f"{name} has the parameters of {next(k for k in words if k != name)}, but its "
                 f"path says {found[0]}; in --pattern, write {{{found[1] or 'L'}}} for that number, "

@@ -11,7 +11,7 @@ import numpy as np
 
 from phaseline.errors import PhaselineError
 from phaseline.readers import hints
-from phaseline.readers.chain import Rows, differ, grouped, without_float32_noise
+from phaseline.readers.chain import Rows, differ, grouped_by_labels, without_float32_noise
 from phaseline.readers.grouping import refuse_two_readings
 from phaseline.readers.source import Declarations, Findings
 from phaseline.scan import LADDER, START, Value
@@ -166,7 +166,7 @@ def _have_scans(couplings: Sequence[int]) -> bool:
 def _matters(chains: Sequence[Rows], name: str, point: Sequence[str]) -> bool:
     """Whether runs at one point differ if they have other values of a label, or lack it."""
     found = []
-    for replicas in grouped(chains, [tuple(map(chain.labels.get, point)) for chain in chains]):
+    for replicas in grouped_by_labels(chains, point):
         kinds = {chain.labels.get(name): chain.columns for chain in replicas}
         for one, other in pairwise(kinds.values()):
             found.append(any(differ(one[key], other[key]) for key in one.keys() & other.keys()))
